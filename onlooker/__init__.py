@@ -1,0 +1,1 @@
+"""Show a robot a task, and it learns it."""

@@ -1,0 +1,1 @@
+"""Flags, progress and printing."""

@@ -1,0 +1,80 @@
+"""Files that are whole or absent, and folders with one writer."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from onlooker.core.errors import OnlookerError
+
+LOCK_NAME = ".lock"
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a temporary name, with the same suffix, that becomes `path` if the block succeeds."""
+    temporary = path.with_name(f".partial-{uuid.uuid4().hex[:8]}{path.suffix}")
+    try:
+        yield temporary
+        with temporary.open("rb+") as written:
+            os.fsync(written.fileno())
+        temporary.replace(path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    with atomic_path(path) as temporary:
+        temporary.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", "utf-8")
+
+
+def read_json(path: Path, newest_version: int) -> dict[str, Any]:
+    """Read one of our own JSON files, which all carry a `format_version`."""
+    try:
+        content: dict[str, Any] = json.loads(path.read_text("utf-8"))
+        version = int(content["format_version"])
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+        raise OnlookerError(
+            f"{path} cannot be read ({error}). Restore it from a copy, or make it again."
+        ) from error
+    check_version(path, version, newest_version)
+    return content
+
+
+def check_version(path: Path, version: int, newest_version: int) -> None:
+    if version > newest_version:
+        raise OnlookerError(
+            f"{path} has format version {version}, and this Onlooker reads up to "
+            f"{newest_version}. Upgrade Onlooker."
+        )
+
+
+def folder_contents(folder: Path) -> list[Path]:
+    """What a folder holds, apart from hidden files such as its lock."""
+    return sorted(folder.glob("[!.]*"))
+
+
+@contextmanager
+def locked_folder(folder: Path) -> Iterator[None]:
+    """Create `folder` and be its only writer. The system frees the lock if the process dies."""
+    lock = FileLock(folder / LOCK_NAME, blocking=False)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout as error:
+        raise OnlookerError(
+            f"{folder} is in use by another onlooker command. Wait for it, or choose another --out."
+        ) from error
+    except OSError as error:
+        raise OnlookerError(
+            f"{folder} cannot be written as a folder ({error.strerror}). Choose another --out."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()

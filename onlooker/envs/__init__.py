@@ -1,0 +1,1 @@
+"""Batched physics, the Panda and the tasks."""

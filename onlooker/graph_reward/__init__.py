@@ -1,0 +1,1 @@
+"""From scene graphs to stages and a dense reward."""

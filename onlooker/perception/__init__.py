@@ -1,0 +1,1 @@
+"""From videos to stored demonstrations with scene graphs."""

@@ -1,0 +1,1 @@
+"""Learners, policies, their evaluation and export."""

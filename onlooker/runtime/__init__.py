@@ -1,0 +1,1 @@
+"""Runs exported policies and rewards with numpy and ONNX Runtime."""
