@@ -1,0 +1,57 @@
+"""The set-up around the arm, which training and deployment must agree on."""
+
+from dataclasses import dataclass, field
+
+from onlooker.core.camera import Camera, Vector
+
+
+def _table_camera() -> Camera:
+    return Camera.looking_at((1.12, -0.52, 0.62), (0.42, 0.07, 0.13), 640, 480, vertical_fov=0.72)
+
+
+@dataclass(frozen=True)
+class ArmControl:
+    """A Cartesian impedance controller that receives targets at a fixed rate."""
+
+    rate_hz: float = 10.0
+    latency: float = 0.03
+    linear_stiffness: float = 1000.0
+    linear_damping: float = 110.0
+    angular_stiffness: float = 40.0
+    angular_damping: float = 4.0
+    target_linear_speed: float = 0.45
+    target_angular_speed: float = 1.2
+    max_lead: float = 0.05
+    """How far a target may be from the hand, which bounds the force on an obstacle."""
+    workspace_low: Vector = (0.25, -0.5, 0.012)
+    workspace_high: Vector = (0.72, 0.5, 0.6)
+
+
+@dataclass(frozen=True)
+class GripperControl:
+    """The Franka Hand: it opens or grasps, late and slowly, and finishes one command at a time."""
+
+    delay: float = 0.4
+    speed: float = 0.1
+    force: float = 20.0
+
+
+@dataclass(frozen=True)
+class BoxNoise:
+    """Standard deviations of a detected box, and the share of frames in which it is missed."""
+
+    lateral: float = 0.002
+    depth: float = 0.003
+    size: float = 0.002
+    yaw: float = 0.02
+    dropout: float = 0.02
+
+
+@dataclass(frozen=True)
+class Rig:
+    """The defaults describe the simulated rig."""
+
+    camera: Camera = field(default_factory=_table_camera)
+    arm: ArmControl = field(default_factory=ArmControl)
+    gripper: GripperControl = field(default_factory=GripperControl)
+    box_noise: BoxNoise = field(default_factory=BoxNoise)

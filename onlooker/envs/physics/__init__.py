@@ -1,0 +1,1 @@
+"""One physics interface over MuJoCo on threads and MuJoCo Warp."""

@@ -1,0 +1,55 @@
+"""What a task may ask of a physics back end."""
+
+from abc import ABC, abstractmethod
+
+import mujoco
+import torch
+from torch import Tensor
+
+
+class Physics(ABC):
+    """Many worlds of one model. The tensors are live: write to them in place.
+
+    Shapes are MuJoCo's with a leading axis of worlds. Poses are current after `step` and
+    `refresh`. The CPU back end holds doubles and Warp holds floats.
+    """
+
+    model: mujoco.MjModel
+    num_worlds: int
+    device: torch.device
+
+    qpos: Tensor
+    qvel: Tensor
+    qacc_warmstart: Tensor
+    ctrl: Tensor
+    mocap_pos: Tensor
+    mocap_quat: Tensor
+
+    xpos: Tensor
+    xquat: Tensor
+    geom_xpos: Tensor
+    geom_xmat: Tensor  # (worlds, geoms, 3, 3)
+
+    @property
+    def state(self) -> list[Tensor]:
+        """All that a world's future depends on."""
+        motion = [self.qpos, self.qvel, self.qacc_warmstart]
+        return [*motion, self.ctrl, self.mocap_pos, self.mocap_quat]
+
+    @abstractmethod
+    def step(self, substeps: int) -> None: ...
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Recompute poses after the state was written."""
+
+    @abstractmethod
+    def take_faults(self) -> Tensor:
+        """Which worlds blew up or dropped contacts since the last call. Reset those."""
+
+    @abstractmethod
+    def check_capacity(self) -> None:
+        """If contacts were dropped, make room for them or raise an error that names the setting.
+
+        This may wait for the device, so call it between rollouts.
+        """
