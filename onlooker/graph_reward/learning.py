@@ -1,0 +1,66 @@
+"""From demonstrations to stages, a reward and its audit."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from onlooker.core.progress import Progress, silent
+from onlooker.core.scene_graph import SceneGraph
+from onlooker.core.stages import Segment
+from onlooker.graph_reward.discovery import cut_segments, discover
+from onlooker.graph_reward.reward import GraphReward
+from onlooker.graph_reward.tracks import prepare
+from onlooker.graph_reward.training import Recipe, train_reward
+
+_HELD_BACK_SHARE = 0.2
+_LEAST_TO_TRAIN_ON = 3
+
+
+@dataclass(frozen=True)
+class LearnedReward:
+    reward: GraphReward
+    """On the CPU, with its weights frozen."""
+    names: tuple[str, ...]
+    segments: list[tuple[Segment, ...] | None]
+    """Per demonstration, one segment for each stage, or None if it was left out."""
+    left_out: dict[str, str]
+    """Why, by the demonstration's name."""
+    audit: dict[str, Any]
+
+
+def learn_reward(
+    demos: Sequence[SceneGraph[np.ndarray]],
+    *,
+    names: Sequence[str] | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+    progress: Progress = silent,
+    _recipe: Recipe | None = None,
+) -> LearnedReward:
+    """Find the stages that the demonstrations share, and learn a reward for each."""
+    names = tuple(names or (f"demonstration {index}" for index in range(len(demos))))
+    progress("reward", 0.0, "finding the stages")
+    objects, usable, unusable = prepare(demos, names)
+    discovery = discover(usable, objects)
+    examples = discovery.examples
+    count = min(round(_HELD_BACK_SHARE * len(examples)), max(len(examples) - _LEAST_TO_TRAIN_ON, 0))
+    held_back = sorted(np.random.default_rng(seed).permutation(list(examples))[:count].tolist())
+    training = [example for index, example in examples.items() if index not in held_back]
+    reward = train_reward(training, discovery, objects, _recipe or Recipe(), seed, device, progress)
+    segments = {
+        index: cut_segments(example, reward.per_stage(example.demo.steady)[0])
+        for index, example in examples.items()
+    }
+    audit: dict[str, Any] = {}
+    progress("reward", 1.0, f"{len(reward.stages)} stages")
+    return LearnedReward(
+        reward,
+        names,
+        [segments.get(index) for index in range(len(demos))],
+        {names[index]: why for index, why in sorted((unusable | discovery.left_out).items())},
+        audit,
+    )

@@ -1,0 +1,198 @@
+"""The learned reward: for each stage, how close a scene's embedding is to the goal's."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import atomic_path, check_version
+from onlooker.core.scene_graph import SceneGraph, Space
+from onlooker.core.stages import Stage
+from onlooker.graph_reward.encoder import EMBEDDING, GraphEncoder
+from onlooker.graph_reward.goals import Goal
+from onlooker.graph_reward.relations import Relation, into_heading, yaw_of
+
+_FORMAT_VERSION = 1
+# Pooling weights of objects that have moved by a stage, and of those that only anchor a goal.
+_ACTIVE, _STATIC = 1.0, 0.1
+# Positions are magnified so that the network's first layer resolves a few percent of a move.
+_POSITION_GAIN = 3.0
+
+
+@dataclass(frozen=True)
+class StageModel:
+    """What the reward knows about a stage besides its weights."""
+
+    goal: Goal
+    travel: float
+    """The typical length of the mover's route."""
+    lasting: bool
+    """Whether the goal still holds when the task is over."""
+
+
+def active_relations(goals: Sequence[Goal], stage: int) -> list[Relation]:
+    """The latest relation of each object that has moved by `stage`, its own mover first."""
+    latest: dict[int, Relation] = {}
+    for goal in reversed(goals[: stage + 1]):
+        latest.setdefault(goal.relation.mover, goal.relation)
+    return list(latest.values())
+
+
+class GraphReward(nn.Module):
+    """Progress and goal tests of every stage, for a batch of scenes. It has no memory.
+
+    A stage sees only the objects that have moved by then and their anchors. Hands are no input.
+    """
+
+    pooling: Tensor
+    goal_embedding: Tensor
+    _node: Tensor
+    _origin: Tensor
+    _axes: Tensor
+    _own_axes: Tensor
+    _rest: Tensor
+    _half_width: Tensor
+    _travel: Tensor
+
+    def __init__(
+        self,
+        track_ids: Sequence[str],
+        space: Space,
+        has_heading: Sequence[bool],
+        models: Sequence[StageModel],
+    ) -> None:
+        super().__init__()
+        self.track_ids, self.space, self.models = tuple(track_ids), space, tuple(models)
+        self._has_heading = tuple(has_heading)
+        goals = [model.goal for model in models]
+        self.stages = tuple(
+            Stage(track_ids[r.mover], None if r.anchor is None else track_ids[r.anchor])
+            for r in (goal.relation for goal in goals)
+        )
+        for name, table in self._slot_tables(goals).items():
+            self.register_buffer(name, table, persistent=False)
+        half_width, travel = [goal.half_width for goal in goals], [m.travel for m in models]
+        self.register_buffer("_half_width", torch.tensor(half_width)[:, None], persistent=False)
+        self.register_buffer("_travel", torch.tensor(travel).view(-1, 1, 1, 1), persistent=False)
+        self.register_buffer("goal_embedding", torch.zeros(len(models), 1, EMBEDDING))
+        self.encoder = GraphEncoder(*self.pooling.shape)
+
+    def forward(self, center: Tensor, size: Tensor, quat_wxyz: Tensor) -> tuple[Tensor, Tensor]:
+        """Progress (B, K), at most 1, and whether each goal holds, for boxes (B, N, 3 or 4)."""
+        boxes, edges, miss = self.stage_graphs(center, size, quat_wxyz)
+        embedding, _ = self.encoder.dense(boxes, edges, self.pooling)
+        distance = torch.linalg.vector_norm(embedding - self.goal_embedding, dim=-1)
+        return 1 - distance.T, ((miss.abs() - self._half_width).amax(-1) <= 0).T
+
+    def stage_graphs(
+        self, center: Tensor, size: Tensor, quat_wxyz: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """The encoder's boxes and edges, and each mover's offset from its goal (K, B, 3)."""
+        cos, sin = yaw_of(quat_wxyz)
+        nodes = torch.cat([center, size, cos[..., None], sin[..., None]], dim=-1)
+        base_frame = torch.cat([nodes[:, :1, :6] * 0, cos[:, :1, None] * 0 + 1], dim=-1)
+        nodes = torch.cat([nodes, nn.functional.pad(base_frame, (0, 1))], dim=1)
+
+        def pick(table: Tensor) -> Tensor:
+            return nodes.index_select(1, table.flatten()).unflatten(1, table.shape).transpose(0, 1)
+
+        own, axes, own_axes = pick(self._node), pick(self._axes), pick(self._own_axes)
+        offset = own[..., :3] - pick(self._origin)[..., :3]
+        miss = into_heading(offset, axes[..., 6], axes[..., 7]) - self._rest
+        boxes = torch.cat([_POSITION_GAIN * miss, own[..., 3:6]], dim=-1) / self._travel
+        position = own[..., :3] / self._travel
+        apart = position[:, :, :, None] - position[:, :, None]
+        apart = into_heading(apart, own_axes[:, :, None, :, 6], own_axes[:, :, None, :, 7])
+        edges = torch.cat([apart, torch.linalg.vector_norm(apart, dim=-1, keepdim=True)], dim=-1)
+        return boxes, edges, miss[:, :, 0]
+
+    @torch.no_grad()
+    def per_stage(self, graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """`forward` for a numpy graph without gaps, whose nodes are matched by name."""
+        progress, at_goal = self(*box_tensors(graph.select(self.track_ids), self.pooling.device))
+        return progress.cpu().numpy(), at_goal.cpu().numpy()
+
+    def save(self, path: Path) -> None:
+        description = {
+            "format_version": _FORMAT_VERSION,
+            "track_ids": self.track_ids,
+            "space": self.space,
+            "has_heading": self._has_heading,
+            "stages": [asdict(model) for model in self.models],
+        }
+        with atomic_path(path) as temporary:
+            temporary.write_bytes(save(self.state_dict(), {"onlooker": json.dumps(description)}))
+
+    @staticmethod
+    def load(path: Path) -> GraphReward:
+        try:
+            with safe_open(path, "pt") as file:
+                saved = json.loads(file.metadata()["onlooker"])
+                weights = {name: file.get_tensor(name) for name in list(file.keys())}
+            check_version(path, saved["format_version"], _FORMAT_VERSION)
+            models = []
+            for stage in saved["stages"]:
+                goal = stage["goal"]
+                region = tuple(goal["center"]), tuple(goal["half_width"])
+                goal = Goal(Relation(**goal["relation"]), *region)
+                models.append(StageModel(goal, stage["travel"], stage["lasting"]))
+            with torch.random.fork_rng(devices=[]):
+                reward = GraphReward(
+                    saved["track_ids"], saved["space"], saved["has_heading"], models
+                )
+            reward.load_state_dict(weights)
+        except (
+            OSError,
+            SafetensorError,
+            LookupError,
+            TypeError,
+            ValueError,
+            RuntimeError,
+        ) as error:
+            raise OnlookerError(
+                f"{path} cannot be read as a reward ({error}). "
+                "Restore it from a copy, or learn the reward again."
+            ) from error
+        return reward.eval().requires_grad_(False)
+
+    def _slot_tables(self, goals: Sequence[Goal]) -> dict[str, Tensor]:
+        """Per stage and slot: the node, the frame that its position is taken in, and its weight."""
+        base_frame = len(self.track_ids)
+        rows = []
+        for stage in range(len(goals)):
+            active = active_relations(goals, stage)
+            rest = {goal.relation: goal.center for goal in goals[: stage + 1]}
+            anchors = {r.anchor for r in active if r.anchor is not None} - {r.mover for r in active}
+            rows.append(
+                [(relation, rest[relation], _ACTIVE) for relation in active]
+                + [(Relation(node, node, None), (0, 0, 0), _STATIC) for node in sorted(anchors)]
+            )
+        slots = max(map(len, rows))
+        rows = [row + [(row[0][0], row[0][1], 0.0)] * (slots - len(row)) for row in rows]
+
+        def nodes_of(relation: Relation) -> list[int]:
+            own_axes = relation.mover if self._has_heading[relation.mover] else relation.heading
+            nodes = relation.mover, relation.anchor, relation.heading, own_axes
+            return [base_frame if node is None else node for node in nodes]
+
+        nodes = torch.tensor([[nodes_of(slot[0]) for slot in row] for row in rows])
+        weights = torch.tensor([[slot[2] for slot in row] for row in rows])
+        names = ("_node", "_origin", "_axes", "_own_axes")
+        return {name: nodes[..., column].clone() for column, name in enumerate(names)} | {
+            "_rest": torch.tensor([[slot[1] for slot in row] for row in rows]).float()[:, None],
+            "pooling": weights / weights.sum(1, keepdim=True),
+        }
+
+
+def box_tensors(graph: SceneGraph[np.ndarray], device: torch.device | str = "cpu") -> list[Tensor]:
+    arrays = graph.center, graph.size, graph.quat_wxyz
+    return [torch.tensor(np.ascontiguousarray(a), dtype=torch.float32).to(device) for a in arrays]

@@ -1,0 +1,172 @@
+"""Fits the encoder."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from onlooker.core.progress import Progress
+from onlooker.graph_reward.discovery import Discovery, Example
+from onlooker.graph_reward.encoder import BOX_FEATURES, WIDTH
+from onlooker.graph_reward.goals import Boxes
+from onlooker.graph_reward.losses import LossWeights, cycle_loss, distance_loss, ranking_loss
+from onlooker.graph_reward.reward import GraphReward, StageModel, box_tensors
+from onlooker.graph_reward.scenes import StageScenes
+from onlooker.graph_reward.tracks import Objects
+
+_LEARNING_RATE = 1e-2
+_CLIP_FRAMES = 12
+# Scenes of each kind: how many are drawn before training, and how many of them a step takes.
+_POOL = {"goal": 40, "clips": 200 * _CLIP_FRAMES, "route": 4000, "displaced": 30000}
+_BATCH = {"goal": 12, "clips": 2 * _CLIP_FRAMES, "route": 32, "displaced": 128}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int = 2000
+    weights: LossWeights = field(default_factory=LossWeights)
+
+
+def train_reward(
+    examples: Sequence[Example],
+    discovery: Discovery,
+    objects: Objects,
+    recipe: Recipe,
+    seed: int,
+    device: str,
+    progress: Progress,
+) -> GraphReward:
+    """A reward for the discovered stages, fitted to `examples` and returned on the CPU."""
+    rng = np.random.default_rng(seed)
+    goals = discovery.goals
+    with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
+        torch.default_generator.manual_seed(seed)
+        stages = [StageScenes(examples, goals, k, objects, rng) for k in range(len(goals))]
+        models = [
+            StageModel(goal, scenes.routes.travel, lasting)
+            for goal, scenes, lasting in zip(goals, stages, discovery.lasting, strict=True)
+        ]
+        headings = [objects.has_heading(node) for node in range(len(objects.track_ids))]
+        reward = GraphReward(objects.track_ids, objects.space, headings, models)
+        pools = {
+            kind: [part.to(device) for part in pool]
+            for kind, pool in _draw_pools(reward, stages, recipe.weights).items()
+        }
+        _optimise(reward.to(device), pools, recipe, progress)
+    return reward.cpu().eval().requires_grad_(False)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """Tensors this small gain nothing from threads, and the result should not depend on cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+def _draw_pools(
+    reward: GraphReward, stages: Sequence[StageScenes], weights: LossWeights
+) -> dict[str, list[Tensor]]:
+    """For each kind of scene: the encoder's boxes and edges, and the labels, all (K, count, ...)."""
+
+    def pool(scenes: Sequence[Boxes]) -> list[Tensor]:
+        parts = []
+        for index, (stage, drawn) in enumerate(zip(stages, scenes, strict=True)):
+            graphs = [
+                [part[index].clone() for part in reward.stage_graphs(*boxes)[:2]]
+                for boxes in zip(*(part.split(2048) for part in box_tensors(drawn)), strict=True)
+            ]
+            labels = torch.tensor(stage.routes.distance(drawn), dtype=torch.float32)
+            parts.append([*map(torch.cat, zip(*graphs, strict=True)), labels])
+        return list(map(torch.stack, zip(*parts, strict=True)))
+
+    route = [stage.on_route(_POOL["route"]) for stage in stages]
+    pools = {
+        "goal": pool([stage.at_goal() for stage in stages]),
+        "clips": pool([s.clips(_POOL["clips"] // _CLIP_FRAMES, _CLIP_FRAMES) for s in stages]),
+        "route": pool(route),
+    }
+    if weights.displaced:
+        pools["displaced"] = pool([stage.displaced(_POOL["displaced"]) for stage in stages])
+    if weights.stalled:
+        pools["stalled"] = pool([s.stalled(r) for s, r in zip(stages, route, strict=True)])
+    return pools
+
+
+def _optimise(
+    reward: GraphReward, pools: dict[str, list[Tensor]], recipe: Recipe, progress: Progress
+) -> None:
+    slots = reward.pooling.shape[1]
+    decoder = nn.Linear(WIDTH, BOX_FEATURES + slots).to(reward.pooling.device)
+    parameters = [*reward.parameters(), *decoder.parameters()]
+    optimiser = torch.optim.Adam(parameters, _LEARNING_RATE, betas=(0.9, 0.99), fused=True)
+    schedule = torch.optim.lr_scheduler.OneCycleLR(
+        optimiser, _LEARNING_RATE, recipe.steps, pct_start=0.05, cycle_momentum=False
+    )
+    for step in range(recipe.steps):
+        loss = _loss(reward, decoder, _draw_batch(pools), recipe.weights)
+        optimiser.zero_grad()
+        loss.backward()
+        nn.utils.clip_grad_norm_(parameters, 1.0, foreach=True)
+        optimiser.step()
+        schedule.step()
+        if step % 100 == 0:
+            progress("reward", step / recipe.steps, f"loss {loss.item():.3f}")
+    with torch.no_grad():
+        embedding, _ = reward.encoder(*pools["goal"][:2], reward.pooling)
+        reward.goal_embedding.copy_(embedding.mean(1, keepdim=True))
+
+
+def _draw_batch(pools: dict[str, list[Tensor]]) -> dict[str, list[Tensor]]:
+    rows = {
+        kind: torch.randint(pools[kind][0].shape[1], (count,))
+        for kind, count in _BATCH.items()
+        if kind in pools
+    }
+    first_frames = rows["clips"][::_CLIP_FRAMES] // _CLIP_FRAMES * _CLIP_FRAMES
+    rows["clips"] = (first_frames[:, None] + torch.arange(_CLIP_FRAMES)).flatten()
+    rows["stalled"] = rows["route"]
+    return {kind: [part[:, rows[kind]] for part in pool] for kind, pool in pools.items()}
+
+
+def _loss(
+    reward: GraphReward, decoder: nn.Module, batch: dict[str, list[Tensor]], weights: LossWeights
+) -> Tensor:
+    boxes, edges, _ = (torch.cat(parts, dim=1) for parts in zip(*batch.values(), strict=True))
+    embeddings, nodes = reward.encoder(boxes, edges, reward.pooling)
+    label = {kind: parts[2] for kind, parts in batch.items()}
+    counts = [labels.shape[1] for labels in label.values()]
+    embedding = dict(zip(batch, embeddings.split(counts, dim=1), strict=True))
+    distances = (embeddings - embedding["goal"].mean(1, keepdim=True)).norm(dim=-1)
+    distance = dict(zip(batch, distances.split(counts, dim=1), strict=True))
+
+    def as_clips(values: Tensor) -> Tensor:
+        return values.unflatten(1, (-1, _CLIP_FRAMES))
+
+    loss = weights.route * distance_loss(distance["route"], label["route"])
+    if weights.displaced:
+        loss += weights.displaced * distance_loss(distance["displaced"], label["displaced"])
+    if weights.stalled:
+        loss += weights.stalled * (distance["stalled"] - distance["route"]).abs().mean()
+    if weights.ranking:
+        loss += weights.ranking * ranking_loss(
+            as_clips(distance["clips"]), as_clips(label["clips"])
+        )
+    if weights.cycle:
+        loss += weights.cycle * cycle_loss(as_clips(embedding["clips"]))
+    if weights.reconstruction:
+        shown = counts[0] + counts[1] + counts[2]
+        decoded = decoder(nodes[:, :shown])
+        box_error = (decoded[..., :BOX_FEATURES] - boxes[:, :shown]).square().mean(-1)
+        identity = decoded[..., BOX_FEATURES:].log_softmax(-1).diagonal(dim1=-2, dim2=-1)
+        present = (reward.pooling > 0)[:, None]
+        loss += weights.reconstruction * ((box_error - identity) * present).mean()
+    return loss

@@ -1,0 +1,135 @@
+"""Runs an exported reward over a sequence of scene graphs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.scene_graph import NodeState, SceneGraph, Space
+from onlooker.core.stages import Stage
+from onlooker.runtime.onnx_file import open_onnx
+
+KIND = "reward"
+FORMAT_VERSION = 1
+INPUT_NAMES = ("center", "size", "quat_wxyz")
+OUTPUT_NAMES = ("progress", "at_goal")
+
+SMOOTHING_SECONDS = 0.45
+# The ends of a video are judged over this long, so that one bad box decides nothing.
+_END_SECONDS = 0.3
+# A stage counts only if it gained this much: to lie at the goal is not to have done the task.
+_LEAST_GAIN = 0.1
+
+
+@dataclass(frozen=True)
+class Judgement:
+    """How far a sequence got."""
+
+    progress: np.ndarray
+    """Per frame, from 0 to 1 over the whole task."""
+    stage: np.ndarray
+    """Per frame, the index of the stage under way. It stays at the last one when all are done."""
+    success: bool
+    """Whether the stages were done in order, and their result still holds at the end."""
+
+
+class Reward:
+    """A `reward.onnx` file, ready to run."""
+
+    def __init__(self, path: Path) -> None:
+        self._session, metadata = open_onnx(path, KIND, FORMAT_VERSION)
+        self._path = path
+        try:
+            self.track_ids: tuple[str, ...] = tuple(metadata["track_ids"])
+            self.space: Space = metadata["space"]
+            self.stages = tuple(Stage(s["mover"], s["anchor"]) for s in metadata["stages"])
+            self._lasting = [bool(stage["lasting"]) for stage in metadata["stages"]]
+        except (KeyError, TypeError) as error:
+            raise OnlookerError(
+                f"{path} has damaged metadata ({error!r}). Learn the reward again."
+            ) from error
+
+    def per_stage(self, graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """Each stage's progress and goal test, (B, K), for B unrelated scenes without gaps."""
+        objects = self._objects(graph)
+        inputs = {name: getattr(objects, name).astype(np.float32) for name in INPUT_NAMES}
+        progress, at_goal = self._session.run(OUTPUT_NAMES, inputs)
+        return progress, at_goal
+
+    def judge(self, graph: SceneGraph[np.ndarray]) -> Judgement:
+        """Follow the stages through a sequence in time."""
+        steady = steady_boxes(self._objects(graph))
+        return follow_stages(graph.times, *self.per_stage(steady), self._lasting)
+
+    def _objects(self, graph: SceneGraph[np.ndarray]) -> SceneGraph[np.ndarray]:
+        if graph.space != self.space:
+            raise OnlookerError(
+                f"{self._path} was learned from {self.space} boxes, and these are {graph.space}. "
+                "Record as the demonstrations were recorded, or learn a reward from this kind."
+            )
+        if missing := missing_objects(graph, self.track_ids):
+            raise OnlookerError(
+                f"{self._path} needs {', '.join(map(repr, missing))}, which the scene never "
+                f'shows. Detect with --objects "{",".join(self.track_ids)}".'
+            )
+        return graph.select(self.track_ids)
+
+
+def known_boxes(graph: SceneGraph[np.ndarray]) -> np.ndarray:
+    """Which nodes have a box, (..., N)."""
+    box = np.concatenate([graph.center, graph.size, graph.quat_wxyz], axis=-1)
+    return np.asarray((graph.state != NodeState.ABSENT) & np.isfinite(box).all(axis=-1))
+
+
+def missing_objects(graph: SceneGraph[np.ndarray], track_ids: Sequence[str]) -> list[str]:
+    """Those of `track_ids` that have no box in any frame."""
+    shown = dict(zip(graph.track_ids, known_boxes(graph).any(axis=0), strict=True))
+    return [track_id for track_id in track_ids if not shown.get(track_id)]
+
+
+def steady_boxes(
+    graph: SceneGraph[np.ndarray], seconds: float = SMOOTHING_SECONDS
+) -> SceneGraph[np.ndarray]:
+    """Boxes under a running median. Through a gap, an object stays where it was last known."""
+    times = np.asarray(graph.times, float)
+    boxes = np.concatenate([graph.center, graph.size, graph.quat_wxyz], axis=-1).astype(float)
+    for node, known in enumerate(known_boxes(graph).T):
+        track, at = boxes[known, node], times[known]
+        # q and -q are one rotation, and their median is none.
+        flips = np.where((track[1:, 6:] * track[:-1, 6:]).sum(axis=-1) < 0, -1, 1)
+        track[1:, 6:] *= np.cumprod(flips)[:, None]
+        windows = np.searchsorted(at, np.stack([at - seconds / 2, at + seconds / 2 + 1e-9], 1))
+        smooth = np.stack([np.median(track[first:last], axis=0) for first, last in windows])
+        boxes[:, node] = smooth[np.maximum(np.cumsum(known) - 1, 0)]
+    center, size, quat = np.split(boxes, [3, 6], axis=-1)
+    quat = quat / np.maximum(np.linalg.norm(quat, axis=-1, keepdims=True), 1e-9)
+    return SceneGraph(
+        graph.nodes, graph.space, times, center, size, quat, graph.confidence, graph.state
+    )
+
+
+def follow_stages(
+    times: np.ndarray, progress: np.ndarray, at_goal: np.ndarray, lasting: Sequence[bool]
+) -> Judgement:
+    """Judge (T, K) per-stage values. `lasting` marks the goals that must still hold at the end."""
+    frames, count = progress.shape
+    whole, stage = np.zeros(frames), np.zeros(frames, int)
+    held = np.zeros((frames, count), bool)
+    start = 0
+    for index in range(count):
+        values = progress[start:, index]
+        first = float(np.median(values[times[start:] <= times[start] + _END_SECONDS]))
+        # A start further off than the demonstrated ones stretches the scale, and is not clipped.
+        zero = min(first, 0.0)
+        whole[start:] = (index + np.clip((values - zero) / (1 - zero), 0, 1)) / count
+        stage[start:] = index
+        held[start:, index] = at_goal[start:, index] & (values >= first + _LEAST_GAIN)
+        if not held[:, index].any():
+            return Judgement(whole, stage, False)
+        start = int(held[:, index].argmax())
+    ending = held[times >= times[-1] - _END_SECONDS][:, list(lasting)]
+    return Judgement(whole, stage, bool((ending.mean(axis=0) > 0.5).all()))
