@@ -1,0 +1,179 @@
+"""Open-vocabulary detection with OWL-ViT.
+
+Its scores mean little alone: a real block may get 0.05 and a banana that is not there 0.07. So a
+name is weighed against rivals for the same box: everyday things, and itself in other colours.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+
+from onlooker.core.errors import OnlookerError
+from onlooker.perception.boxes import Detection, box_area, overlap
+from onlooker.perception.names import role_of
+from onlooker.perception.video import Image
+
+if TYPE_CHECKING:
+    import torch
+
+DEFAULT_MODEL = "google/owlvit-base-patch32"
+
+# The model was trained at 768 pixels. This takes half the time.
+_INPUT_SIDE = 576
+_CLIP_MEAN = np.array([0.48145466, 0.4578275, 0.40821073], np.float32)
+_CLIP_STD = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
+
+_MAX_CANDIDATES = 8
+_SAME_BOX_OVERLAP = 0.6
+_MAX_BOX_AREA = 0.8
+_MIN_SCORE = 0.002
+_CONVINCING_SCORE = 0.04
+_CONVINCING_SHARE_OF_RIVAL = 0.5
+
+_HANDS = ("hand", "robot hand", "gripper", "robot arm")
+_COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white")
+_EVERYDAY_THINGS = (
+    *("can", "bottle", "cup", "bowl", "plate", "box", "basket", "bag", "block", "toy", "pen"),
+    *("tool", "cable", "paper", "cloth", "book", "phone", "camera", "fruit", "cutting board"),
+    *("table", "chair", "curtain", "robot arm", "gripper"),
+)
+
+
+class OwlVit:
+    """A `Detector`. It loads the model on first use and encodes each phrase once."""
+
+    def __init__(self, model: str = DEFAULT_MODEL, device: str = "auto") -> None:
+        self._model_name = model
+        self._device_name = device
+        self._phrases: dict[str, torch.Tensor] = {}
+
+    def __call__(self, image: Image, names: Sequence[str]) -> dict[str, list[Detection]]:
+        import torch
+
+        with torch.inference_mode():
+            features, boxes = self._encode_image(image)
+            return {
+                name: _candidates(
+                    boxes,
+                    self._best_scores(features, _wordings(name)),
+                    self._best_scores(features, _rivals(name)),
+                )
+                for name in names
+            }
+
+    @cached_property
+    def _device(self) -> torch.device:
+        import torch
+
+        has_gpu = torch.cuda.is_available()
+        if self._device_name == "auto":
+            return torch.device("cuda" if has_gpu else "cpu")
+        if self._device_name not in (("cpu", "cuda") if has_gpu else ("cpu",)):
+            raise OnlookerError(
+                f"Device {self._device_name!r} is not available here. Use --device auto or cpu."
+            )
+        return torch.device(self._device_name)
+
+    @cached_property
+    def _loaded(self) -> tuple[Any, Any]:
+        import torch
+
+        device = self._device
+        try:
+            from transformers import AutoConfig, AutoTokenizer, OwlViTForObjectDetection
+        except ImportError as error:
+            raise OnlookerError(
+                'Detection needs the vision extra. Install it with: pip install ".[vision]"'
+            ) from error
+        try:
+            config = AutoConfig.from_pretrained(self._model_name, trust_remote_code=False)
+            if config.model_type != "owlvit":
+                raise ValueError(f"it is a {config.model_type} model")
+            tokenizer = AutoTokenizer.from_pretrained(self._model_name, trust_remote_code=False)
+            model: Any = OwlViTForObjectDetection.from_pretrained(
+                self._model_name, config=config, use_safetensors=True
+            )
+        except (OSError, ValueError) as error:
+            raise OnlookerError(
+                f"The detector {self._model_name!r} cannot be loaded ({error}). Give an OWL-ViT "
+                f"model such as {DEFAULT_MODEL}, or a folder that holds one. The first use of a "
+                "name needs the network."
+            ) from error
+        capabilities = torch.cpu.get_capabilities()
+        # Without these instructions bfloat16 is emulated, and several times slower than float32.
+        if device.type == "cpu" and any(map(capabilities.get, ("avx512_bf16", "amx_bf16"))):
+            model.owlvit.vision_model.to(torch.bfloat16)
+        return model.to(device).eval(), tokenizer
+
+    def _encode_image(self, image: Image) -> tuple[torch.Tensor, np.ndarray]:
+        """Each patch's features, and the box that it proposes."""
+        import torch
+
+        model, _ = self._loaded
+        method = cv2.INTER_AREA if min(image.shape[:2]) > _INPUT_SIDE else cv2.INTER_CUBIC
+        square = cv2.resize(image, (_INPUT_SIDE, _INPUT_SIDE), interpolation=method)
+        pixels = torch.from_numpy((square.astype(np.float32) / 255 - _CLIP_MEAN) / _CLIP_STD)
+        dtype = model.owlvit.vision_model.dtype
+        with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):
+            batch = pixels.permute(2, 0, 1)[None].to(self._device, dtype)
+            grid = model.image_embedder(batch, interpolate_pos_encoding=True)[0].float()
+        features = grid.flatten(1, 2)
+        boxes = model.box_predictor(features, grid, interpolate_pos_encoding=True)[0]
+        center, size = np.split(boxes.cpu().numpy().astype(float), 2, axis=1)
+        return features, np.hstack([center - size / 2, center + size / 2]).clip(0, 1)
+
+    def _best_scores(self, features: torch.Tensor, phrases: Sequence[str]) -> np.ndarray:
+        """For each box, the score of the phrase that suits it best."""
+        import torch
+
+        model, tokenizer = self._loaded
+        if new := [phrase for phrase in phrases if phrase not in self._phrases]:
+            tokens = tokenizer(
+                [f"a photo of a {phrase}" for phrase in new],
+                padding=True,
+                truncation=True,
+                max_length=model.config.text_config.max_position_embeddings,
+                return_tensors="pt",
+            ).to(self._device)
+            text = model.owlvit.text_model(tokens["input_ids"], tokens["attention_mask"])
+            encoded = model.owlvit.text_projection(text.pooler_output)
+            self._phrases.update(zip(new, encoded, strict=True))
+        queries = torch.stack([self._phrases[phrase] for phrase in phrases])
+        logits = model.class_predictor(features, queries[None])[0][0]
+        return np.asarray(logits.amax(dim=1).sigmoid().cpu())
+
+
+def _wordings(name: str) -> list[str]:
+    # The model tells a hand from a gripper poorly, and the difference does not matter here.
+    return [name, *_HANDS] if role_of(name) == "hand" else [name]
+
+
+def _rivals(name: str) -> list[str]:
+    words = name.split()
+    recoloured = [
+        " ".join(colour if word == own else word for word in words)
+        for own in words
+        if own in _COLOURS
+        for colour in _COLOURS
+    ]
+    return [*_EVERYDAY_THINGS, *recoloured]
+
+
+def _candidates(boxes: np.ndarray, scores: np.ndarray, rival_scores: np.ndarray) -> list[Detection]:
+    share = np.minimum(scores / np.maximum(rival_scores, 1e-9), 1)
+    convincing = (scores >= _CONVINCING_SCORE) & (share >= _CONVINCING_SHARE_OF_RIVAL)
+    weighed = scores * share
+    kept: list[Detection] = []
+    for index in np.argsort(-weighed):
+        if weighed[index] < _MIN_SCORE or len(kept) == _MAX_CANDIDATES:
+            break
+        box = boxes[index]
+        is_new = all(overlap(box, other.box) < _SAME_BOX_OVERLAP for other in kept)
+        if is_new and 0 < box_area(box) < _MAX_BOX_AREA:
+            kept.append(Detection(box, float(weighed[index]), bool(convincing[index])))
+    return kept
