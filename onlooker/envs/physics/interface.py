@@ -37,11 +37,12 @@ class Physics(ABC):
         return [*motion, self.ctrl, self.mocap_pos, self.mocap_quat]
 
     @abstractmethod
-    def step(self, substeps: int) -> None: ...
+    def step(self, substeps: int, poses: bool = True) -> None:
+        """Advance every world. Without `poses` that is cheaper, and leaves the poses stale."""
 
     @abstractmethod
-    def refresh(self) -> None:
-        """Recompute poses after the state was written."""
+    def refresh(self, mask: Tensor | None = None) -> None:
+        """Recompute poses after the state was written: in the masked worlds at least, or in all."""
 
     @abstractmethod
     def take_faults(self) -> Tensor:

@@ -31,16 +31,19 @@ class ThreadedPhysics(Physics):
         self._out_of_room = False
         self.refresh()
 
-    def step(self, substeps: int) -> None:
+    def step(self, substeps: int, poses: bool = True) -> None:
         try:
-            self._batch.step(nstep=substeps, stage=mujoco.mjtStage.mjSTAGE_POS.value)
+            self._batch.step(nstep=substeps, stage=int(poses))
         except SimulationError as error:
             self._faulty[error.ids] = True
             self._out_of_room |= "memory" in str(error)
 
-    def refresh(self) -> None:
+    def refresh(self, mask: Tensor | None = None) -> None:
         with contextlib.suppress(SimulationError):  # The next step reports it.
-            self._batch.forward(stage=mujoco.mjtStage.mjSTAGE_POS.value)
+            self._batch.forward(
+                None if mask is None else np.flatnonzero(mask.numpy()),
+                stage=mujoco.mjtStage.mjSTAGE_POS.value,
+            )
 
     def take_faults(self) -> Tensor:
         counts = self._batch.warning[..., 1]

@@ -1,0 +1,55 @@
+"""The little that the Warp back end adds to MuJoCo Warp's own kernels."""
+
+import mujoco
+import mujoco_warp
+import warp as wp
+
+wp.set_module_options({"enable_backward": False})
+
+_LARGEST = wp.constant(mujoco.mjMAXVAL)
+_BLOWN_UP = wp.constant(int(mujoco_warp.OverflowType.BADQACC))
+
+
+@wp.kernel
+def reset_blown_up(  # type: ignore[no-untyped-def]
+    rest_qpos: wp.array2d[float],
+    qpos: wp.array2d[float],
+    qvel: wp.array2d[float],
+    warmstart: wp.array2d[float],
+    overflow: wp.array[int],
+):
+    """As MuJoCo does. A world of NaNs would collide everywhere and fill the shared contact pool."""
+    world = wp.tid()
+    bad = int(0)  # noqa: UP018, RUF046  Warp takes a bare literal for a constant.
+    for i in range(qpos.shape[1]):
+        if wp.isnan(qpos[world, i]) or wp.abs(qpos[world, i]) > _LARGEST:
+            bad = 1
+    for i in range(qvel.shape[1]):
+        if wp.isnan(qvel[world, i]) or wp.abs(qvel[world, i]) > _LARGEST:
+            bad = 1
+    if bad == 1:
+        overflow[world] = overflow[world] | _BLOWN_UP
+        for i in range(qpos.shape[1]):
+            qpos[world, i] = rest_qpos[0, i]
+        for i in range(qvel.shape[1]):
+            qvel[world, i] = 0.0
+            warmstart[world, i] = 0.0
+
+
+@wp.kernel
+def record_demand(  # type: ignore[no-untyped-def]
+    pairs: wp.array[int], contacts: wp.array[int], rows: wp.array[int], peaks: wp.array2d[int]
+):
+    """Keep the most contact slots (all worlds) and constraint rows (this world) yet asked for."""
+    world = wp.tid()
+    peaks[world, 0] = wp.max(peaks[world, 0], wp.max(pairs[0], contacts[0]))
+    peaks[world, 1] = wp.max(peaks[world, 1], rows[world])
+
+
+@wp.kernel
+def rotation_matrices(  # type: ignore[no-untyped-def]
+    quat_wxyz: wp.array2d[wp.quat], matrices: wp.array2d[wp.mat33]
+):
+    world, i = wp.tid()
+    q = quat_wxyz[world, i]
+    matrices[world, i] = wp.quat_to_matrix(wp.quat(q[1], q[2], q[3], q[0]))
