@@ -1,0 +1,223 @@
+"""Pictures of a model's primitive shapes, by ray casting: no screen and no GL library needed."""
+
+from __future__ import annotations
+
+from itertools import product
+from typing import NamedTuple
+
+import mujoco
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageFilter
+
+from onlooker.core.camera import Camera
+from onlooker.core.errors import OnlookerError
+
+_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX = (
+    int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}"))
+    for name in ("PLANE", "SPHERE", "CAPSULE", "CYLINDER", "BOX")
+)
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+_STILL = 1e-5
+_FAR = 1e3
+_ON_SURFACE = 1e-5
+
+_LAMP = Camera.looking_at((1.3, 0.75, 3.0), (0.35, 0.0, 0.1), 640, 640, vertical_fov=0.5)
+_TO_LAMP = np.array(_LAMP.rotation)[:, 2] * -1
+_SHADOW_BIAS = 0.012
+_AMBIENT, _HEADLIGHT, _LAMPLIGHT = 0.5, 0.42, 0.33
+_SKY = (0.93, 0.94, 0.96)
+_TILE = 0.1
+_LEVELS, _BRIGHTEST = 256, 1.35
+
+
+class Renderer:
+    """Draws planes, spheres, capsules, cylinders and boxes, with shadows from one lamp."""
+
+    def __init__(self, model: mujoco.MjModel, camera: Camera) -> None:
+        self._eye = _View(model, camera, shaded=True)
+        self._lamp = _View(model, _LAMP.scaled(camera.height / _LAMP.height), shaded=False)
+        self._blur = ImageFilter.BoxBlur(camera.height / 240)
+        colours = np.vstack([model.geom_rgba[:, :3], _SKY])
+        shades = colours[:, None] * np.linspace(0, _BRIGHTEST, _LEVELS)[:, None]
+        self._palette = (shades.clip(0, 1) * 255).round().astype(np.uint8).reshape(-1, 3)
+
+        lamp = self._lamp.camera
+        intrinsics = [[lamp.fx, 0, lamp.cx + 0.5], [0, lamp.fy, lamp.cy + 0.5], [0, 0, 1]]
+        to_lamp = np.array(intrinsics) @ np.transpose(lamp.rotation)
+        self._rays_from_lamp = self._eye.rays(to_lamp, np.s_[:, :])
+        self._eye_from_lamp = _column(to_lamp @ np.subtract(camera.position, lamp.position))
+
+    def render(self, geom_xpos: np.ndarray, geom_xmat: np.ndarray) -> NDArray[np.uint8]:
+        """An RGB image of the geoms at positions (G, 3) and rotations (G, 3, 3)."""
+        depth, geom, fill, direct = self._eye.cast(geom_xpos, geom_xmat)
+        light = fill + direct * self._lit(depth, self._lamp.cast(geom_xpos, geom_xmat)[0])
+        shade = geom * _LEVELS + light * ((_LEVELS - 1) / _BRIGHTEST)
+        return self._palette.take(shade.astype(np.intp), axis=0)
+
+    def depth(self, geom_xpos: np.ndarray, geom_xmat: np.ndarray) -> NDArray[np.float32]:
+        """Metres along the optical axis, and infinity where there is nothing."""
+        depth = self._eye.cast(geom_xpos, geom_xmat)[0]
+        return np.where(depth < _FAR, depth, np.float32(np.inf))
+
+    def _lit(self, depth: np.ndarray, lamp_depth: np.ndarray) -> np.ndarray:
+        """How much of the lamp each pixel sees, from 0 to 1."""
+        x, y, distance = self._eye_from_lamp + depth * self._rays_from_lamp
+        distance = np.maximum(distance, _ON_SURFACE)
+        # Whatever lies outside the lamp's view lands on this border, and is lit.
+        lamp_depth[[0, -1]] = lamp_depth[:, [0, -1]] = np.inf
+        side = len(lamp_depth)
+        column, row = ((part / distance).clip(0, side - 1).astype(np.int32) for part in (x, y))
+        lit = lamp_depth.take(row * side + column) + _SHADOW_BIAS > distance
+        soft = Image.fromarray(lit * np.uint8(255)).filter(self._blur)
+        return np.asarray(soft) * np.float32(1 / 255)
+
+
+class _Layer(NamedTuple):
+    window: tuple[slice, slice]
+    channels: np.ndarray
+
+
+class _View:
+    """A depth buffer. Each geom is cast within its own rectangle, and again only once it moves."""
+
+    def __init__(self, model: mujoco.MjModel, camera: Camera, shaded: bool) -> None:
+        self.camera, self._model, self._shaded = camera, model, shaded
+        self._visible = np.flatnonzero(model.geom_rgba[:, 3] > 0)
+        for geom in self._visible:
+            if model.geom_type[geom] not in (_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX):
+                raise OnlookerError(
+                    f"Geom {model.geom(geom).name or geom} cannot be drawn. Build the scene from "
+                    "planes, spheres, capsules, cylinders and boxes."
+                )
+        self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
+        self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
+        sky = _column([_FAR, model.ngeom, 1, 0] if shaded else [_FAR])
+        self._sky = np.broadcast_to(sky, (len(sky), camera.height, camera.width))
+        self._poses = np.full((model.ngeom, 12), np.inf)
+        self._layers: dict[int, _Layer] = {}
+
+    def rays(self, from_base: np.ndarray, window: tuple[slice, slice]) -> np.ndarray:
+        """The pixels' rays (3, H, W) in another frame, each as long as one metre of depth."""
+        right, down, forward = map(_column, (from_base @ self.camera.rotation).T)
+        return np.asarray(right * self._x[window[1]] + (down * self._y[window[0]] + forward))
+
+    def cast(self, geom_xpos: np.ndarray, geom_xmat: np.ndarray) -> np.ndarray:
+        """Channels (C, H, W): depth and, if shaded, geom number, fill light and lamplight."""
+        poses = np.hstack([geom_xpos, geom_xmat.reshape(-1, 9)])
+        moved = np.abs(poses - self._poses).max(axis=1) > _STILL
+        self._poses[moved] = poses[moved]
+        windows = self._windows(geom_xpos, geom_xmat)
+        picture = self._sky.copy()
+        for geom in self._visible.tolist():
+            if moved[geom]:
+                self._layers[geom] = self._layer(
+                    geom, geom_xpos[geom], geom_xmat[geom], windows[geom]
+                )
+            (rows, columns), channels = self._layers[geom]
+            below = picture[:, rows, columns]
+            np.copyto(below, channels, where=channels[0] < below[0])
+        return picture
+
+    def _windows(self, positions: np.ndarray, rotations: np.ndarray) -> list[tuple[slice, slice]]:
+        camera, size = self.camera, (self.camera.width, self.camera.height)
+        local = self._model.geom_aabb[:, None, 3:] * _CORNERS
+        corners = positions[:, None] + local @ rotations.swapaxes(1, 2)
+        ahead = (corners - camera.position) @ np.asarray(camera.rotation)[:, 2] > _ON_SURFACE
+        bounded = (ahead.all(axis=1) & (self._model.geom_type != _PLANE))[:, None]
+        with np.errstate(all="ignore"):
+            pixels = camera.project(corners)
+        low = np.where(bounded, np.ceil(pixels.min(axis=1)), 0).clip(0, size).astype(int)
+        high = np.where(bounded, pixels.max(axis=1) + 1, size).clip(0, size).astype(int)
+        return [
+            (slice(top, bottom), slice(left, right))
+            for left, top, right, bottom in np.hstack([low, high]).tolist()
+        ]
+
+    def _layer(
+        self, geom: int, position: np.ndarray, rotation: np.ndarray, window: tuple[slice, slice]
+    ) -> _Layer:
+        shape, size = self._model.geom_type[geom], self._model.geom_size[geom].tolist()
+        eye, rays = (
+            _column((self.camera.position - position) @ rotation),
+            self.rays(rotation.T, window),
+        )
+        # A ray that misses takes the root of a negative number, and NaN is never nearest.
+        with np.errstate(all="ignore"):
+            depth = _distance(shape, size, eye, rays)
+            depth[~(depth > 0)] = _FAR
+            if not self._shaded:
+                return _Layer(window, depth[None])
+            points = eye + depth * rays
+            normals = _normals(shape, size, points)
+            lights = np.stack([-np.asarray(self.camera.rotation)[:, 2], _TO_LAMP]) @ rotation
+            facing = np.einsum("li,ihw->lhw", lights.astype(np.float32), normals).clip(0, 1)
+        channels = np.empty((4, *depth.shape), np.float32)
+        channels[0], channels[1] = depth, geom
+        channels[2], channels[3] = _AMBIENT + _HEADLIGHT * facing[0], _LAMPLIGHT * facing[1]
+        if shape == _PLANE:
+            channels[2] += _tiles(points, depth)
+        return _Layer(window, channels)
+
+
+def _column(values: object) -> np.ndarray:
+    return np.asarray(values, np.float32)[:, None, None]
+
+
+def _distance(shape: int, size: list[float], eye: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """Where rays first meet a shape, in the shape's own frame."""
+    if shape == _PLANE:
+        return np.asarray(-eye[2] / rays[2])
+    if shape == _BOX:
+        enters, leaves = _through_slabs(_column(size), eye, rays)
+        first = enters.max(axis=0)
+        return np.where(first <= leaves.min(axis=0), first, np.nan)
+    if shape == _SPHERE:
+        return _through_ball(size[0], eye, rays)[0]
+    enters, leaves = _through_ball(size[0], eye[:2], rays[:2])
+    if shape == _CYLINDER:
+        above, below = _through_slabs(_column(size[1:2]), eye[2:], rays[2:])
+        first = np.maximum(enters, above[0])
+        return np.where(first <= np.minimum(leaves, below[0]), first, np.nan)
+    # A capsule is met where the ball nearest to the ray's entry into its endless tube is met.
+    height = (eye[2] + enters * rays[2]).clip(-size[1], size[1])
+    return _through_ball(size[0], [eye[0], eye[1], eye[2] - height], rays)[0]
+
+
+def _through_slabs(
+    half: np.ndarray, eye: np.ndarray, rays: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    near, far = (-half - eye) / rays, (half - eye) / rays
+    return np.minimum(near, far), np.maximum(near, far)
+
+
+def _through_ball(
+    radius: float, eye: np.ndarray | list[np.ndarray], rays: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Entry and exit of a ball in three dimensions, or of a disc in two."""
+    length = (rays * rays).sum(axis=0) + np.float32(1e-20)
+    closest = -sum(start * ray for start, ray in zip(eye, rays, strict=True)) / length
+    miss = sum((start + closest * ray) ** 2 for start, ray in zip(eye, rays, strict=True))
+    half_chord = np.sqrt((radius**2 - miss) / length)
+    return closest - half_chord, closest + half_chord
+
+
+def _normals(shape: int, size: list[float], points: np.ndarray) -> np.ndarray:
+    if shape == _PLANE:
+        return np.broadcast_to(_column([0, 0, 1]), points.shape)
+    if shape == _BOX:
+        return np.asarray(np.sign(points) * (np.abs(points) > _column(size) - _ON_SURFACE))
+    normals = points / size[0]
+    if shape == _CAPSULE:
+        normals[2] -= points[2].clip(-size[1], size[1]) / size[0]
+    if shape == _CYLINDER:
+        on_cap = np.abs(points[2]) > size[1] - _ON_SURFACE
+        normals *= ~on_cap
+        normals[2] = np.sign(points[2]) * on_cap
+    return normals
+
+
+def _tiles(points: np.ndarray, depth: np.ndarray) -> np.ndarray:
+    """A faint chequer that shows the perspective, and fades before it would shimmer."""
+    waves = np.sin(points[0] * (np.pi / _TILE)) * np.sin(points[1] * (np.pi / _TILE))
+    return np.asarray(0.06 + 0.014 * (12 * waves).clip(-1, 1) * (2.5 - depth).clip(0, 1))
