@@ -1,0 +1,107 @@
+"""`record`: a scripted expert demonstrates a task in simulation."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import folder_contents, locked_folder
+from onlooker.core.progress import Progress, silent
+from onlooker.core.rig import Rig
+from onlooker.envs.expert import demonstrate
+from onlooker.envs.rendering import Renderer
+from onlooker.envs.scene import build_model
+from onlooker.envs.task import Task
+from onlooker.envs.tasks import make_task
+from onlooker.perception.store import Episode, add_episode, is_demonstrations, open_episodes
+
+# Where the store keeps an episode that a killed recorder left unfinished.
+_SET_ASIDE = "interrupted"
+_BULK_VIDEO_SCALE = 0.5
+
+
+@dataclass(frozen=True)
+class RecordResult:
+    episodes: int
+    """How many this call added."""
+    total: int
+    out: Path
+
+
+def record(
+    task: str, out: Path, *, episodes: int = 25, seed: int = 0, progress: Progress = silent
+) -> RecordResult:
+    """Add `episodes` demonstrations, with video, graphs and calibration, to the folder `out`."""
+    chosen = make_task(task)
+    if episodes < 1:
+        raise OnlookerError(f"--episodes is {episodes}. Ask for at least 1.")
+    _check_destination(out, task)
+    with locked_folder(out):
+        total = len(_stored(out)) + episodes
+        record_episodes(
+            chosen,
+            out,
+            count=total,
+            seed=seed,
+            videos=total,
+            video_scale=_BULK_VIDEO_SCALE,
+            progress=progress,
+        )
+    return RecordResult(episodes, total, out)
+
+
+def record_episodes(
+    task: Task,
+    folder: Path,
+    *,
+    count: int,
+    seed: int,
+    videos: int,
+    video_scale: float = 1.0,
+    progress: Progress = silent,
+) -> None:
+    """Top the locked `folder` up to `count` episodes, the first `videos` of them with video.
+
+    Episode n is the seed's nth demonstration, so recording in parts repeats none.
+    """
+    stored = _stored(folder)
+    missing = count - len(stored)
+    if missing <= 0:
+        return
+    progress("record", 0.0, f"0 of {missing} demonstrations")
+    first = int(stored[-1].name.rpartition("_")[2]) + 1 if stored else 0
+    rig = Rig()
+    camera = rig.camera.scaled(video_scale)
+    renderer = Renderer(build_model(task, rig), camera)
+    for done, shown in enumerate(islice(demonstrate(task, seed), first, first + missing), 1):
+        frames = map(renderer.render, shown.geom_xpos, shown.geom_xmat)
+        add_episode(
+            folder,
+            source=f"scripted {task.name}, seed {seed}",
+            times=shown.graph.times,
+            frames=frames if len(stored) + done <= videos else None,
+            graph=shown.graph,
+            camera=camera,
+            task=task.name,
+        )
+        progress("record", done / missing, f"{done} of {missing} demonstrations")
+
+
+def _stored(folder: Path) -> list[Episode]:
+    return open_episodes(folder) if is_demonstrations(folder) else []
+
+
+def _check_destination(out: Path, task: str) -> None:
+    episodes = _stored(out)
+    if other := next((episode for episode in episodes if episode.task != task), None):
+        raise OnlookerError(
+            f"{other.path} shows {other.task or 'an imported recording'}, not {task}. "
+            "Choose another --out."
+        )
+    ours = {_SET_ASIDE, *(episode.name for episode in episodes)}
+    if foreign := [path.name for path in folder_contents(out) if path.name not in ours]:
+        raise OnlookerError(
+            f"{out} holds {foreign[0]}, which is no demonstration. Choose a new or empty --out."
+        )
