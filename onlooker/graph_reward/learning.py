@@ -11,6 +11,7 @@ import numpy as np
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.core.stages import Segment
+from onlooker.graph_reward.audit import audit_reward
 from onlooker.graph_reward.discovery import cut_segments, discover
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import prepare
@@ -55,8 +56,8 @@ def learn_reward(
         index: cut_segments(example, reward.per_stage(example.demo.steady)[0])
         for index, example in examples.items()
     }
-    audit: dict[str, Any] = {}
-    progress("reward", 1.0, f"{len(reward.stages)} stages")
+    audit = audit_reward(reward, [examples[index] for index in held_back], training, objects, seed)
+    progress("reward", 1.0, f"stages: {len(reward.stages)}")
     return LearnedReward(
         reward,
         names,

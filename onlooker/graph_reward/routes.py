@@ -47,10 +47,8 @@ class Routes:
         self._leeway = np.maximum(_spacing(self.points), 2 * jitter)
         # Between demonstrated ends is as good as at one.
         self._goal_box = np.quantile(ends, [0.1, 0.9], axis=0)
-        self._kept = [
-            (kept, np.quantile(np.vstack([kept.offset(m) for m in motions]), [0.05, 0.95], axis=0))
-            for kept in earlier
-        ]
+        reached = {goal.relation: goal for goal in goals[:stage]}
+        self._kept = [(kept, _room_to_stay_in(reached[kept], motions)) for kept in earlier]
         self.entry = self._find_entry(objects)
         self.travel = max(float(np.median(self._mover_distance(starts))), jitter)
 
@@ -102,6 +100,14 @@ class Routes:
         reached = np.abs(self.points[:, -1]).max(axis=0)
         inner = np.maximum(half - mover_half, reached)
         return normal, inner, np.maximum(half + mover_half, inner + 1e-3)
+
+
+def _room_to_stay_in(goal: Goal, motions: Sequence[Boxes]) -> np.ndarray:
+    """Corners of a box around an earlier goal and wherever its mover is during this stage."""
+    offsets = np.vstack([goal.relation.offset(motion) for motion in motions])
+    low, high = np.quantile(offsets, [0.05, 0.95], axis=0)
+    center, half = np.array(goal.center), np.array(goal.half_width)
+    return np.stack([np.minimum(low, center - half), np.maximum(high, center + half)])
 
 
 def _even_route(track: np.ndarray, stride: float) -> np.ndarray:

@@ -78,13 +78,17 @@ def prepare(
     return _measure([demo.raw for demo in demos.values()]), demos, unusable
 
 
-def _check_set(graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str]) -> None:
-    if len(graphs) < 2:
-        given = f"only {names[0]} was" if graphs else "none was"
+def require_several(names: Sequence[str]) -> None:
+    if len(names) < 2:
+        given = f"only {names[0]} was" if names else "none was"
         raise OnlookerError(
             f"A reward needs at least two demonstrations, and {given} given. "
             "Record the task again: ten or more times is best."
         )
+
+
+def _check_set(graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str]) -> None:
+    require_several(names)
     example = {graph.space: name for graph, name in zip(graphs, names, strict=True)}
     if len(example) > 1:
         raise OnlookerError(

@@ -75,7 +75,7 @@ def _one_thread() -> Iterator[None]:
 def _draw_pools(
     reward: GraphReward, stages: Sequence[StageScenes], weights: LossWeights
 ) -> dict[str, list[Tensor]]:
-    """For each kind of scene: the encoder's boxes and edges, and the labels, all (K, count, ...)."""
+    """For each kind of scene: the encoder's boxes and edges, and labels, all (K, count, ...)."""
 
     def pool(scenes: Sequence[Boxes]) -> list[Tensor]:
         parts = []

@@ -118,7 +118,6 @@ def follow_stages(
     """Judge (T, K) per-stage values. `lasting` marks the goals that must still hold at the end."""
     frames, count = progress.shape
     whole, stage = np.zeros(frames), np.zeros(frames, int)
-    held = np.zeros((frames, count), bool)
     start = 0
     for index in range(count):
         values = progress[start:, index]
@@ -127,9 +126,10 @@ def follow_stages(
         zero = min(first, 0.0)
         whole[start:] = (index + np.clip((values - zero) / (1 - zero), 0, 1)) / count
         stage[start:] = index
-        held[start:, index] = at_goal[start:, index] & (values >= first + _LEAST_GAIN)
-        if not held[:, index].any():
+        done = at_goal[:, index] & (progress[:, index] >= first + _LEAST_GAIN)
+        done[:start] = False
+        if not done.any():
             return Judgement(whole, stage, False)
-        start = int(held[:, index].argmax())
-    ending = held[times >= times[-1] - _END_SECONDS][:, list(lasting)]
-    return Judgement(whole, stage, bool((ending.mean(axis=0) > 0.5).all()))
+        start = int(done.argmax())
+    held = np.column_stack([at_goal[:, list(lasting)], done])[times >= times[-1] - _END_SECONDS]
+    return Judgement(whole, stage, bool((held.mean(axis=0) > 0.5).all()))

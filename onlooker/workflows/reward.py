@@ -1,0 +1,204 @@
+"""`reward`: demonstrations or videos become stages and a reward."""
+
+from __future__ import annotations
+
+import shutil
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import LOCK_NAME, folder_contents, locked_folder, read_json, write_json
+from onlooker.core.progress import Progress, silent
+from onlooker.core.scene_graph import SceneGraph
+from onlooker.core.stages import Segment, Stage
+from onlooker.graph_reward.export import export_reward
+from onlooker.graph_reward.learning import LearnedReward, learn_reward
+from onlooker.graph_reward.reward import GraphReward
+from onlooker.graph_reward.tracks import require_several
+from onlooker.perception.names import nodes_for
+from onlooker.perception.owlvit import DEFAULT_MODEL
+from onlooker.perception.sources import find_recordings
+from onlooker.perception.store import Episode, is_demonstrations, open_episodes
+from onlooker.workflows.detecting import detect
+from onlooker.workflows.importing import import_demonstrations
+from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
+
+_DEMOS = "demos"
+
+
+@dataclass(frozen=True)
+class RewardResult:
+    stages: int
+    stage_details: tuple[Stage, ...]
+    audit: dict[str, Any]
+    episodes: int
+    """How many were given, with those left out."""
+    left_out: dict[str, str]
+    """Why, by the demonstration's name."""
+    reward: Path
+    """The exported `reward.onnx`."""
+
+
+def reward(
+    paths: Sequence[Path],
+    out: Path,
+    *,
+    objects: Sequence[str] = (),
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> RewardResult:
+    """Learn from one folder of demonstrations, or from videos and folders of videos.
+
+    What needs importing or detecting is put in `out/demos` first: the inputs are only read.
+    `objects` names what to detect or, in graphs that have them all, what to keep.
+    """
+    paths, out = [Path(path) for path in paths], Path(out)
+    names = [node.track_id for node in nodes_for(objects)] if objects else []
+    _training_device(device)
+    if not (out / LOCK_NAME).exists():
+        _require_empty(out)  # Before a lock file is left in somebody's own folder.
+    with locked_folder(out):
+        _require_empty(out)
+        try:
+            episodes = _episodes_with_graphs(paths, out / _DEMOS, names, device, progress)
+            learned = fit_reward(
+                episodes, out, objects=names, seed=seed, device=device, progress=progress
+            )
+        except BaseException:
+            shutil.rmtree(out / _DEMOS, ignore_errors=True)
+            for name in (REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS):
+                (out / name).unlink(missing_ok=True)
+            raise
+    stages = learned.reward.stages
+    return RewardResult(
+        len(stages), stages, learned.audit, len(episodes), learned.left_out, out / REWARD_ONNX
+    )
+
+
+def fit_reward(
+    episodes: Sequence[Episode],
+    run: Path,
+    *,
+    objects: Sequence[str] = (),
+    seed: int = 0,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> LearnedReward:
+    """Learn from episodes with graphs, and write the reward's files. The caller locks `run`."""
+    sources = [episode.source for episode in episodes]
+    names = [e.source if sources.count(e.source) == 1 else e.name for e in episodes]
+    graphs = [_graph_of(episode) for episode in episodes]
+    learned = learn_reward(
+        [graph.select(objects or graph.track_ids) for graph in graphs],
+        names=names,
+        seed=seed,
+        device=_training_device(device),
+        progress=progress,
+    )
+    learned.reward.save(run / REWARD_WEIGHTS)
+    export_reward(learned.reward, run / REWARD_ONNX)
+    description = {
+        "format_version": FORMAT_VERSION,
+        "seed": seed,
+        "space": learned.reward.space,
+        "objects": learned.reward.track_ids,
+        "detector": DEFAULT_MODEL if learned.reward.space == "2d" else None,
+        "stages": [asdict(stage) for stage in learned.reward.stages],
+        "episodes": [
+            {
+                "name": name,
+                "path": _seen_from(run, episode.path),
+                "segments": None if segments is None else [asdict(part) for part in segments],
+            }
+            for name, episode, segments in zip(names, episodes, learned.segments, strict=True)
+        ],
+        "left_out": learned.left_out,
+        "audit": learned.audit,
+    }
+    write_json(run / REWARD_JSON, description)
+    return learned
+
+
+def load_reward(run: Path) -> LearnedReward:
+    """What `fit_reward` returned when it wrote to `run`."""
+    saved = read_json(run / REWARD_JSON, FORMAT_VERSION)
+    network = GraphReward.load(run / REWARD_WEIGHTS)
+    try:
+        cuts = [episode["segments"] for episode in saved["episodes"]]
+        return LearnedReward(
+            network,
+            tuple(episode["name"] for episode in saved["episodes"]),
+            [None if parts is None else tuple(Segment(**part) for part in parts) for parts in cuts],
+            saved["left_out"],
+            saved["audit"],
+        )
+    except (KeyError, TypeError) as error:
+        raise OnlookerError(
+            f"{run / REWARD_JSON} is damaged ({error!r}). Restore it, or learn the reward again."
+        ) from error
+
+
+def _episodes_with_graphs(
+    paths: Sequence[Path], demos: Path, objects: Sequence[str], device: str, progress: Progress
+) -> list[Episode]:
+    stored = [path for path in paths if is_demonstrations(path)]
+    if stored and len(paths) > 1:
+        raise OnlookerError(
+            f"{stored[0]} is a folder of demonstrations, which cannot be mixed with other inputs. "
+            f"Add them to it with `onlooker import --out {stored[0]}`, then give that folder alone."
+        )
+    episodes = open_episodes(stored[0]) if stored else []
+    given = episodes or find_recordings(paths)
+    require_several([str(recording.path) for recording in given])
+    graphs = (episode.graph() for episode in episodes)
+    if stored and all(g is not None and set(objects) <= set(g.track_ids) for g in graphs):
+        return episodes
+    if not objects:
+        raise OnlookerError(
+            f'{paths[0]} has no scene graphs yet. Say what to look for: --objects "red cup,plate".'
+        )
+    if filmless := [episode for episode in episodes if not episode.has_video]:
+        _graph_of(filmless[0]).select(objects)  # Says which name is missing, and which are there.
+    if stored:
+        for episode in episodes:
+            shutil.copytree(episode.path, demos / episode.name)
+    else:
+        import_demonstrations(paths, demos, progress=progress)
+    detect(demos, objects, model=DEFAULT_MODEL, device=device, progress=progress)
+    return open_episodes(demos)
+
+
+def _graph_of(episode: Episode) -> SceneGraph[np.ndarray]:
+    graph = episode.graph()
+    if graph is None:
+        raise OnlookerError(
+            f"{episode.path} has no scene graphs. Add them with "
+            f'`onlooker detect {episode.path.parent} --objects "red cup,plate"`.'
+        )
+    return graph
+
+
+def _require_empty(out: Path) -> None:
+    if out.is_dir() and folder_contents(out):
+        raise OnlookerError(f"{out} is not empty. Choose another --out, or remove the folder.")
+
+
+def _training_device(device: str) -> str:
+    """`auto` is the CPU: the network is small, and a seed then always gives the same reward."""
+    if device in ("auto", "cpu"):
+        return "cpu"
+    if device.partition(":")[0] != "cuda" or not torch.cuda.is_available():
+        raise OnlookerError(f"--device {device} is not available here. Use --device cpu.")
+    return device
+
+
+def _seen_from(run: Path, path: Path) -> str:
+    """Relative inside the run, so that the run folder can be moved."""
+    run, path = run.resolve(), path.resolve()
+    return (path.relative_to(run) if path.is_relative_to(run) else path).as_posix()

@@ -1,0 +1,127 @@
+"""`score`: how far a new video gets with a learned task."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import atomic_path, read_json
+from onlooker.core.progress import Progress, silent
+from onlooker.core.scene_graph import SceneGraph
+from onlooker.perception.graphs import ObjectNotFoundError, track_objects
+from onlooker.perception.owlvit import OwlVit
+from onlooker.perception.store import is_demonstrations, open_episodes
+from onlooker.perception.video import Frame, read_video
+from onlooker.runtime.reward import Judgement, Reward, missing_objects
+from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX
+
+
+@dataclass(frozen=True)
+class ScoreResult:
+    times: list[float]
+    progress: list[float]
+    """Per frame, from 0 to 1 over the whole task."""
+    stage: list[int]
+    """Per frame, the index of the stage under way."""
+    success: bool
+    plot: Path
+
+
+def score(
+    run: Path,
+    video: Path,
+    *,
+    out: Path | None = None,
+    device: str = "auto",
+    progress: Progress = silent,
+) -> ScoreResult:
+    """Judge a video file, or one episode's folder, by the reward in `run`.
+
+    `out` is the plot's .png file or a folder for it, by default `run/scores`.
+    """
+    run, video = Path(run), Path(video)
+    if not (run / REWARD_JSON).is_file():
+        cause = "holds no learned reward" if run.exists() else "does not exist"
+        raise OnlookerError(f"{run} {cause}. Give the --out folder of `onlooker reward`.")
+    detector = read_json(run / REWARD_JSON, FORMAT_VERSION).get("detector")
+    reward = Reward(run / REWARD_ONNX)
+    graph = _graph_to_judge(video, reward, detector, device, progress)
+    judgement = reward.judge(graph)
+    plot = Path(out or run / "scores")
+    if plot.suffix.lower() != ".png":
+        plot /= f"{video.resolve().stem}.png"
+    _save_plot(_draw(graph.times, judgement, reward, video.resolve().name), plot)
+    progress("score", 1.0, video.name)
+    return ScoreResult(
+        graph.times.tolist(),
+        judgement.progress.tolist(),
+        judgement.stage.tolist(),
+        judgement.success,
+        plot,
+    )
+
+
+def _graph_to_judge(
+    video: Path, reward: Reward, detector: str | None, device: str, progress: Progress
+) -> SceneGraph[np.ndarray]:
+    if not video.exists():
+        raise OnlookerError(f"{video} does not exist. Give a video, or one episode's folder.")
+    if video.is_dir():
+        folder = video.resolve()
+        siblings = open_episodes(folder.parent) if is_demonstrations(folder.parent) else []
+        episode = next((episode for episode in siblings if episode.path == folder), None)
+        if episode is None:
+            raise OnlookerError(
+                f"{video} is a folder, but not one episode's. Give a video file, or a folder "
+                "such as demos/episode_0000."
+            )
+        if (stored := episode.graph()) is not None:
+            return stored
+        frames = map(Frame, episode.times, episode.frames())
+    else:
+        frames = iter(read_video(video))
+    if detector is None:
+        raise OnlookerError(
+            f"This reward was learned from {reward.space} boxes, which {video} cannot give. "
+            "Score an episode that was recorded as the demonstrations were."
+        )
+    graph = track_objects(
+        frames,
+        reward.track_ids,
+        OwlVit(detector, device),
+        lambda fraction: progress("detect", fraction, video.name),
+    )
+    if missing := missing_objects(graph, reward.track_ids):
+        raise ObjectNotFoundError(missing, video)
+    return graph
+
+
+def _draw(times: np.ndarray, judgement: Judgement, reward: Reward, name: str) -> Figure:
+    figure = Figure(figsize=(8, 3.5), layout="constrained")
+    axes = figure.subplots()
+    for index in np.unique(judgement.stage):
+        # Each stretch takes in the next frame, so that the curve has no gaps.
+        frames = np.flatnonzero(judgement.stage == index)
+        stretch = slice(frames[0], frames[-1] + 2)
+        label = f"stage {index + 1}: {reward.stages[index].mover}"
+        axes.plot(times[stretch], judgement.progress[stretch], linewidth=2, label=label)
+    axes.set(xlabel="time (s)", ylabel="progress", ylim=(-0.03, 1.03))
+    axes.set_title(f"{name}: {'success' if judgement.success else 'no success'}", parse_math=False)
+    axes.grid(alpha=0.3)
+    axes.legend()
+    return figure
+
+
+def _save_plot(figure: Figure, path: Path) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(path) as temporary:
+            figure.savefig(temporary, dpi=120)
+    except OSError as error:
+        raise OnlookerError(
+            f"{path} cannot be written ({error.strerror}). Choose another --out."
+        ) from error
