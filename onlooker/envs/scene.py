@@ -30,6 +30,8 @@ def build_model(task: Task, rig: Rig) -> mujoco.MjModel:
     spec.option.iterations = 30
     spec.option.ls_iterations = 20
     spec.option.tolerance = 1e-6
+    # With so few bodies, finding islands costs more than solving them apart saves.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
     return spec.compile()
 
 

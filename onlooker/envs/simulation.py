@@ -78,4 +78,4 @@ class Simulation:
         merged = torch.where(mask[:, None], rows, self.snapshot())
         for part, values in zip(self._state, merged.split(self._widths, 1), strict=True):
             part.copy_(values.reshape(part.shape))
-        self.physics.refresh()
+        self.physics.refresh(mask)

@@ -1,7 +1,10 @@
 """The CPU back end: MuJoCo's own batch of simulations on a thread pool."""
 
-import contextlib
+import copy
+import math
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import mujoco
 import numpy as np
@@ -13,46 +16,77 @@ from onlooker.core.errors import OnlookerError
 from onlooker.envs.physics.interface import Physics
 
 _NO_ROOM = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
+# Enough for a geom in 32 contacts of 4 rows, at 4 doubles a row for each degree of freedom.
+_BYTES_PER_GEOM_AND_DOF = 32 * 4 * 4 * 8
 
 
 class ThreadedPhysics(Physics):
     def __init__(self, model: mujoco.MjModel, num_worlds: int) -> None:
         self.model, self.num_worlds, self.device = model, num_worlds, torch.device("cpu")
-        self._batch = Batch(model, num_worlds, nthread=min(torch.get_num_threads(), num_worlds))
+        threads = min(torch.get_num_threads(), num_worlds)
+        self._dynamics = Batch(model, num_worlds, threads)
+        # A batch cannot stop after kinematics, so poses come from a twin that skips collisions.
+        unconstrained = copy.copy(model)
+        unconstrained.opt.disableflags |= mujoco.mjtDisableBit.mjDSBL_CONSTRAINT
+        self._kinematics = Batch(unconstrained, num_worlds, threads)
+
+        for name in ("qpos", "qvel", "qacc_warmstart", "ctrl", "mocap_pos", "mocap_quat"):
+            setattr(self, name, torch.from_numpy(self._dynamics.bind(name)))
         with warnings.catch_warnings():
             # Poses are read-only arrays, and are only read.
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
-            for name in ("qpos", "qvel", "qacc_warmstart", "ctrl", "mocap_pos", "mocap_quat"):
-                setattr(self, name, torch.from_numpy(self._batch.bind(name)))
             for name in ("xpos", "xquat", "geom_xpos", "geom_xmat"):
-                setattr(self, name, torch.from_numpy(self._batch.bind(name)))
+                setattr(self, name, torch.from_numpy(self._kinematics.bind(name)))
         self.geom_xmat = self.geom_xmat.unflatten(-1, (3, 3))
         self._faulty = np.zeros(num_worlds, bool)
         self._out_of_room = False
         self.refresh()
 
     def step(self, substeps: int, poses: bool = True) -> None:
-        try:
-            self._batch.step(nstep=substeps, stage=int(poses))
-        except SimulationError as error:
-            self._faulty[error.ids] = True
-            self._out_of_room |= "memory" in str(error)
+        if substeps:  # A batch refuses none, which a rig with no latency asks for.
+            try:
+                with _log_off():
+                    self._dynamics.step(nstep=substeps)
+            except SimulationError as error:
+                self._faulty[error.ids] = True
+                self._out_of_room |= any("memory" in self._dynamics.error(i) for i in error.ids)
+        if poses:
+            self.refresh()
 
     def refresh(self, mask: Tensor | None = None) -> None:
-        with contextlib.suppress(SimulationError):  # The next step reports it.
-            self._batch.forward(
-                None if mask is None else np.flatnonzero(mask.numpy()),
-                stage=mujoco.mjtStage.mjSTAGE_POS.value,
-            )
+        worlds = None if mask is None else np.flatnonzero(mask.numpy())
+        self._kinematics.state[:] = self._dynamics.state
+        self._kinematics.forward(worlds, stage=mujoco.mjtStage.mjSTAGE_POS.value)
 
     def take_faults(self) -> Tensor:
-        counts = self._batch.warning[..., 1]
-        self._out_of_room |= bool(counts[:, _NO_ROOM].any())
-        faulty = self._faulty | counts.any(axis=1)
-        self._batch.warning[:] = 0
-        self._faulty[:] = False
+        self._collect_warnings()
+        faulty, self._faulty = self._faulty, np.zeros_like(self._faulty)
         return torch.from_numpy(faulty)
 
     def check_capacity(self) -> None:
+        self._collect_warnings()
         if self._out_of_room:
-            raise OnlookerError("The simulation ran out of memory for contacts.")
+            model = self.model
+            needed = max(2 * model.narena, _BYTES_PER_GEOM_AND_DOF * model.ngeom * model.nv)
+            raise OnlookerError(
+                f"The simulation ran out of room for contacts in its {model.narena} bytes. "
+                f'Set <size memory="{math.ceil(needed / 2**20)}M"/> in the model.'
+            )
+
+    def _collect_warnings(self) -> None:
+        counts = self._dynamics.warning[..., 1]
+        self._out_of_room |= bool(counts[:, _NO_ROOM].any())
+        self._faulty |= counts.any(axis=1)
+        self._dynamics.warning[:] = 0
+
+
+@contextmanager
+def _log_off() -> Iterator[None]:
+    """Warnings are reported as faults. MuJoCo would also print each and write MUJOCO_LOG.TXT."""
+    before, silent = mujoco.MjLogConfig.get(), mujoco.MjLogConfig.get()
+    silent.logto_console = silent.logto_file = False
+    silent.set()
+    try:
+        yield
+    finally:
+        before.set()

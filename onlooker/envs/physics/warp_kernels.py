@@ -1,5 +1,8 @@
 """The little that the Warp back end adds to MuJoCo Warp's own kernels."""
 
+# Warp's stubs describe its arrays on the host, where they cannot be indexed.
+# mypy: disable-error-code="index, misc"
+
 import mujoco
 import mujoco_warp
 import warp as wp
@@ -11,13 +14,13 @@ _BLOWN_UP = wp.constant(int(mujoco_warp.OverflowType.BADQACC))
 
 
 @wp.kernel
-def reset_blown_up(  # type: ignore[no-untyped-def]
+def reset_blown_up(
     rest_qpos: wp.array2d[float],
     qpos: wp.array2d[float],
     qvel: wp.array2d[float],
     warmstart: wp.array2d[float],
     overflow: wp.array[int],
-):
+) -> None:
     """As MuJoCo does. A world of NaNs would collide everywhere and fill the shared contact pool."""
     world = wp.tid()
     bad = int(0)  # noqa: UP018, RUF046  Warp takes a bare literal for a constant.
@@ -37,9 +40,9 @@ def reset_blown_up(  # type: ignore[no-untyped-def]
 
 
 @wp.kernel
-def record_demand(  # type: ignore[no-untyped-def]
+def record_demand(
     pairs: wp.array[int], contacts: wp.array[int], rows: wp.array[int], peaks: wp.array2d[int]
-):
+) -> None:
     """Keep the most contact slots (all worlds) and constraint rows (this world) yet asked for."""
     world = wp.tid()
     peaks[world, 0] = wp.max(peaks[world, 0], wp.max(pairs[0], contacts[0]))
@@ -47,9 +50,7 @@ def record_demand(  # type: ignore[no-untyped-def]
 
 
 @wp.kernel
-def rotation_matrices(  # type: ignore[no-untyped-def]
-    quat_wxyz: wp.array2d[wp.quat], matrices: wp.array2d[wp.mat33]
-):
+def rotation_matrices(quat_wxyz: wp.array2d[wp.quat], matrices: wp.array2d[wp.mat33]) -> None:
     world, i = wp.tid()
     q = quat_wxyz[world, i]
     matrices[world, i] = wp.quat_to_matrix(wp.quat(q[1], q[2], q[3], q[0]))
