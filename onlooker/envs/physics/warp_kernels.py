@@ -1,7 +1,7 @@
 """The little that the Warp back end adds to MuJoCo Warp's own kernels."""
 
 # Warp's stubs describe its arrays on the host, where they cannot be indexed.
-# mypy: disable-error-code="index, misc"
+# mypy: disable-error-code="attr-defined, index, misc"
 
 import mujoco
 import mujoco_warp

@@ -1,0 +1,197 @@
+"""The tasks as Gymnasium environments, made by `gymnasium.make` and `gymnasium.make_vec`."""
+
+from functools import cached_property
+from typing import Any
+
+import gymnasium
+import numpy as np
+import torch
+from gymnasium.spaces import Box, Dict
+from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector.utils import batch_space
+from numpy.typing import ArrayLike, NDArray
+
+from onlooker.core import panda
+from onlooker.core.errors import OnlookerError
+from onlooker.core.rig import Rig
+from onlooker.envs.rendering import Renderer
+from onlooker.envs.robots.panda import Command
+from onlooker.envs.rotations import limit_length, quat_from_rotvec, quat_multiply
+from onlooker.envs.simulation import Simulation
+from onlooker.envs.tasks import make_task
+
+_Observation = dict[str, NDArray[np.float32]]
+_Flags = NDArray[np.bool_]
+_Info = dict[str, Any]
+
+_BOUNDS = {
+    "center": (-5.0, 5.0),
+    "size": (0.0, 5.0),
+    "quat_wxyz": (-1.0, 1.0),
+    "confidence": (0.0, 1.0),
+    "joint_pos": (-4.0, 4.0),
+    "joint_vel": (-10.0, 10.0),
+}
+
+
+class TaskVectorEnv(VectorEnv):
+    """All worlds in one simulation. A world whose episode has ended is reset by the next step.
+
+    An action moves and turns the hand's target from where the hand is, in the base frame and in
+    units of the rig's largest step. Its last number grasps if positive, and opens otherwise.
+    """
+
+    metadata = {  # noqa: RUF012
+        "render_modes": ["rgb_array"],
+        "render_fps": Rig().arm.rate_hz,
+        "autoreset_mode": AutoresetMode.NEXT_STEP,
+    }
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        device: str = "cpu",
+        rig: Rig | None = None,
+    ) -> None:
+        if render_mode not in (None, "rgb_array"):
+            raise OnlookerError(f"There is no render mode {render_mode!r}. Use 'rgb_array'.")
+        self._simulation = simulation = Simulation(
+            make_task(task), num_envs, device=device, rig=rig
+        )
+        self.num_envs, self.render_mode = num_envs, render_mode
+        self.metadata = {**self.metadata, "render_fps": simulation.rig.arm.rate_hz}
+        self.track_ids = simulation.graph().track_ids
+        self._last = self._observe()
+        self._ended = np.zeros(num_envs, bool)
+
+        self.single_action_space = Box(-1, 1, (7,))
+        self.single_observation_space = Dict(
+            {name: Box(*_BOUNDS[name], values.shape[1:]) for name, values in self._last.items()}
+        )
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+
+    def reset(
+        self, *, seed: int | None = None, options: _Info | None = None
+    ) -> tuple[_Observation, _Info]:
+        super().reset(seed=seed)
+        self._simulation.generator.manual_seed(int(self.np_random.integers(2**63)))
+        mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs)), bool)
+        self._restart(mask)
+        self._ended &= ~mask
+        nothing = np.zeros(self.num_envs, bool)
+        return self._observation(nothing), self._info(nothing, nothing)
+
+    def step(
+        self, actions: ArrayLike
+    ) -> tuple[_Observation, NDArray[np.float64], _Flags, _Flags, _Info]:
+        simulation = self._simulation
+        fault = simulation.step(self._command(actions)).cpu().numpy()
+        if fault.any():
+            simulation.physics.check_capacity()
+        fault &= ~self._ended
+        self._restart(self._ended)
+        success = simulation.task.success(simulation.scene).cpu().numpy() & ~fault
+        out_of_time = (simulation.steps >= simulation.step_limit).cpu().numpy()
+        truncated = (fault | out_of_time) & ~success
+        self._ended = success | truncated
+        info = self._info(success, fault)
+        return self._observation(fault), success.astype(float), success, truncated, info
+
+    def render(self) -> tuple[Any, ...] | None:
+        if self.render_mode is None:
+            return None
+        physics = self._simulation.physics
+        poses = (physics.geom_xpos.cpu().numpy(), physics.geom_xmat.cpu().numpy())
+        return tuple(map(self._renderer.render, *poses))
+
+    @cached_property
+    def _renderer(self) -> Renderer:
+        return Renderer(self._simulation.model, self._simulation.rig.camera)
+
+    def _restart(self, mask: _Flags) -> None:
+        if mask.any():
+            self._simulation.reset(torch.tensor(mask, device=self._simulation.device))
+
+    def _command(self, actions: ArrayLike) -> Command:
+        simulation = self._simulation
+        values = np.array(actions, np.float32)
+        if values.shape != self.action_space.shape or np.isnan(values).any():
+            raise OnlookerError(
+                f"An action is 7 numbers, none of them NaN, for each of {self.num_envs} worlds. "
+                f"Got shape {values.shape} with {np.isnan(values).sum()} NaN."
+            )
+        action = torch.from_numpy(values).to(simulation.device).clamp(-1, 1)
+        arm, control = simulation.scene.arm, simulation.rig.arm
+        shift = limit_length(action[:, :3], 1) * control.target_linear_speed * simulation.period
+        turn = limit_length(action[:, 3:6], 1) * control.target_angular_speed * simulation.period
+        quat = quat_multiply(quat_from_rotvec(turn), arm.quat_wxyz)
+        return Command(arm.position + shift, quat, action[:, 6] > 0)
+
+    def _observe(self) -> _Observation:
+        simulation = self._simulation
+        graph = simulation.graph()
+        first = simulation.model.joint(panda.JOINT_NAMES[0]).dofadr[0]
+        parts = {
+            "center": graph.center,
+            "size": graph.size,
+            "quat_wxyz": graph.quat_wxyz,
+            "confidence": graph.confidence,
+            "joint_pos": simulation.scene.arm.joints,
+            "joint_vel": simulation.physics.qvel[:, first : first + 7],
+        }
+        return {
+            name: part.float().clamp(*_BOUNDS[name]).cpu().numpy() for name, part in parts.items()
+        }
+
+    def _observation(self, fault: _Flags) -> _Observation:
+        """A world that has just gone wrong repeats its last sound observation."""
+        observation = self._observe()
+        for name, values in observation.items():
+            values[fault] = self._last[name][fault]
+        self._last = {name: values.copy() for name, values in observation.items()}
+        return observation
+
+    def _info(self, success: _Flags, fault: _Flags) -> _Info:
+        info = {"success": success.copy(), "fault": fault.copy()}
+        return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
+
+
+class TaskEnv(gymnasium.Env):
+    """One world, with the actions and observations of `TaskVectorEnv`."""
+
+    metadata = {name: TaskVectorEnv.metadata[name] for name in ("render_modes", "render_fps")}  # noqa: RUF012
+
+    def __init__(
+        self, task: str, render_mode: str | None = None, device: str = "cpu", rig: Rig | None = None
+    ) -> None:
+        self._worlds = worlds = TaskVectorEnv(task, 1, render_mode, device, rig)
+        self.render_mode, self.track_ids = render_mode, worlds.track_ids
+        self.metadata = {name: worlds.metadata[name] for name in self.metadata}
+        self.action_space = worlds.single_action_space
+        self.observation_space = worlds.single_observation_space
+
+    def reset(
+        self, *, seed: int | None = None, options: _Info | None = None
+    ) -> tuple[_Observation, _Info]:
+        super().reset(seed=seed)
+        self._worlds.np_random = self.np_random
+        return _only_world(*self._worlds.reset())
+
+    def step(self, action: ArrayLike) -> tuple[_Observation, float, bool, bool, _Info]:
+        observations, reward, terminated, truncated, infos = self._worlds.step(
+            np.asarray(action)[None]
+        )
+        observation, info = _only_world(observations, infos)
+        return observation, reward.item(), terminated.item(), truncated.item(), info
+
+    def render(self) -> Any:
+        frames = self._worlds.render()
+        return frames and frames[0]
+
+
+def _only_world(observations: _Observation, infos: _Info) -> tuple[_Observation, _Info]:
+    observation = {name: values[0] for name, values in observations.items()}
+    return observation, {name: infos[name].item() for name in ("success", "fault")}
