@@ -16,7 +16,7 @@ from onlooker.graph_reward.goals import Boxes
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.scenes import shifted
 from onlooker.graph_reward.tracks import Objects
-from onlooker.runtime.reward import follow_stages, steady_boxes
+from onlooker.runtime.reward import steady_boxes
 
 _STALL_TIMES = np.arange(0, 3, 0.1)
 # Hovering is this many half-widths from the goal's centre.
@@ -33,7 +33,7 @@ class _Trial:
     rng: np.random.Generator
 
     def finish(self) -> Iterator[float]:
-        yield float(self._succeeds(self.example.demo.steady))
+        yield float(self.reward.judge(self.example.demo.raw).success)
 
     def order(self) -> Iterator[float]:
         for stage in range(len(self.reward.stages)):
@@ -42,9 +42,9 @@ class _Trial:
             yield rank_correlation(self._progress(self.example.demo.steady[frames], stage))
 
     def reversal(self) -> Iterator[float]:
-        steady = self.example.demo.steady
-        backwards = replace(steady[::-1], times=steady.times[-1] - steady.times[::-1])
-        if self._succeeds(backwards) and not self._ends_as_it_began():
+        raw = self.example.demo.raw
+        backwards = replace(raw[::-1], times=raw.times[-1] - raw.times[::-1])
+        if self.reward.judge(backwards).success and not self._ends_as_it_began():
             yield 1.0
         for stage in range(len(self.reward.stages)):
             progress = self._progress(self.example.motion(stage)[::-1], stage)
@@ -91,14 +91,10 @@ class _Trial:
     def _progress(self, scenes: Boxes, stage: int) -> np.ndarray:
         return self.reward.per_stage(scenes)[0][:, stage]
 
-    def _succeeds(self, steady: Boxes) -> bool:
-        lasting = [model.lasting for model in self.reward.models]
-        return follow_stages(steady.times, *self.reward.per_stage(steady), lasting).success
-
     def _ends_as_it_began(self) -> bool:
         """Opening a door and shutting it is the same task backwards."""
         at_goal = self.reward.per_stage(self.example.demo.steady[:1])[1][0]
-        lasting = [model.lasting for model in self.reward.models]
+        lasting = [model.completion.lasting for model in self.reward.models]
         return len(lasting) > 1 and bool(at_goal[lasting].all())
 
 

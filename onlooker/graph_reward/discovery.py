@@ -10,10 +10,12 @@ from itertools import pairwise
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.scene_graph import NodeState
 from onlooker.core.stages import Segment
 from onlooker.graph_reward.goals import Boxes, Goal, choose_relation, fit_goal, resting_places
 from onlooker.graph_reward.moves import Move, find_moves, join_moves
 from onlooker.graph_reward.tracks import Demonstration, Objects
+from onlooker.runtime.reward import Completion
 
 # An end is an outlier beyond this many times the typical miss, and this share of the travel.
 _OUTLIER_MISSES = 5.0
@@ -22,6 +24,9 @@ _OUTLIER_TRAVEL = 0.2
 _SCATTERED = 0.45
 # A bout of motion that changes the reward less than this belongs to the approach or the release.
 _IDLE_BOUT = 0.05
+# As shares of the typical travel: the least that counts as a move, and the most that is rest.
+_LEAST_MOVE, _REST_DRIFT = 0.2, 0.04
+_REST_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -45,8 +50,7 @@ class Example:
 @dataclass(frozen=True)
 class Discovery:
     goals: tuple[Goal, ...]
-    lasting: tuple[bool, ...]
-    """Per stage, whether its goal still holds when the task is over."""
+    completions: tuple[Completion, ...]
     examples: dict[int, Example]
     left_out: dict[int, str]
 
@@ -67,9 +71,8 @@ def discover(demos: Mapping[int, Demonstration], objects: Objects) -> Discovery:
         starts, ends = resting_places(relation, before), resting_places(relation, after)
         travel = float(np.median(np.linalg.norm(ends - starts, axis=-1)))
         goals.append(fit_goal(relation, ends, travel, objects))
-    endings = _rests(examples, len(movers))
-    lasting = [goal.holds(resting_places(goal.relation, endings)).mean() > 0.5 for goal in goals]
-    return Discovery(tuple(goals), tuple(map(bool, lasting)), examples, left_out)
+    completions = [_completion(examples, k, goal, objects) for k, goal in enumerate(goals)]
+    return Discovery(tuple(goals), tuple(completions), examples, left_out)
 
 
 def cut_segments(example: Example, profile: np.ndarray) -> tuple[Segment, ...]:
@@ -96,6 +99,24 @@ def cut_segments(example: Example, profile: np.ndarray) -> tuple[Segment, ...]:
 
 def _rests(examples: Mapping[int, Example], before_stage: int) -> list[Boxes]:
     return [example.rest(before_stage) for example in examples.values()]
+
+
+def _completion(
+    examples: Mapping[int, Example], stage: int, goal: Goal, objects: Objects
+) -> Completion:
+    mover, rests = goal.relation.mover, _rests(examples, stage + 1)
+    tracks = [example.motion(stage).center[:, mover] for example in examples.values()]
+    travel = float(np.median([np.linalg.norm(track[-1] - track[0]) for track in tracks]))
+    endings = [example.rest(len(example.moves)) for example in examples.values()]
+    shortest_rest = float(np.quantile([np.ptp(rest.times) for rest in rests], 0.1))
+    seen = [rest.state[-1, mover] != NodeState.ABSENT for rest in rests]
+    return Completion(
+        least_move=_LEAST_MOVE * travel,
+        rest_seconds=min(_REST_SECONDS, shortest_rest / 2),
+        rest_radius=max(3 * float(objects.jitter[mover]), _REST_DRIFT * travel),
+        in_view=bool(np.mean(seen) > 0.8),
+        lasting=bool(goal.holds(resting_places(goal.relation, endings)).mean() > 0.5),
+    )
 
 
 def _agree_on_order(

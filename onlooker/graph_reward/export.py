@@ -43,7 +43,7 @@ def export_reward(reward: GraphReward, path: Path) -> None:
             "track_ids": reward.track_ids,
             "space": reward.space,
             "stages": [
-                asdict(stage) | {"lasting": model.lasting}
+                asdict(stage) | {"completion": asdict(model.completion)}
                 for stage, model in zip(reward.stages, reward.models, strict=True)
             ],
         }

@@ -16,6 +16,8 @@ from onlooker.graph_reward.tracks import Objects
 _BASE_FRAME_PENALTY = 3.0
 # The share of further demonstrations that should end inside the region, along each axis.
 _COVERAGE = 0.995
+# Two or three demonstrations would otherwise leave a goal that tests nothing.
+_MOST_DEVIATIONS = 6.0
 # The least half-width, in standard deviations of the jitter between mover and anchor.
 _JITTER_WIDTHS = 1.75
 
@@ -76,9 +78,9 @@ def fit_goal(relation: Relation, ends: np.ndarray, travel: float, objects: Objec
     count = len(ends)
     deviations = stats.t.ppf((1 + _COVERAGE) / 2, count - 1) * np.sqrt(1 + 1 / count)
     center = ends.mean(axis=0)
-    # A few demonstrations give a huge interval, which must not reach back to the start.
+    # Widely spread ends must not make a region that reaches back to the start.
     widest = np.maximum(0.35 * travel, 1.1 * np.abs(ends - center).max(axis=0))
-    spread = np.minimum(deviations * ends.std(axis=0, ddof=1), widest)
+    spread = np.minimum(min(deviations, _MOST_DEVIATIONS) * ends.std(axis=0, ddof=1), widest)
     nodes = [node for node in (relation.mover, relation.anchor) if node is not None]
     floor = _JITTER_WIDTHS * float(np.linalg.norm(objects.jitter[nodes]))
     return Goal(relation, tuple(center.tolist()), tuple(np.maximum(spread, floor).tolist()))

@@ -20,6 +20,7 @@ from onlooker.core.stages import Stage
 from onlooker.graph_reward.encoder import EMBEDDING, GraphEncoder
 from onlooker.graph_reward.goals import Goal
 from onlooker.graph_reward.relations import Relation, into_heading, yaw_of
+from onlooker.runtime.reward import Completion, Judgement, follow_stages, steady_boxes
 
 _FORMAT_VERSION = 1
 # Pooling weights of objects that have moved by a stage, and of those that only anchor a goal.
@@ -35,8 +36,7 @@ class StageModel:
     goal: Goal
     travel: float
     """The typical length of the mover's route."""
-    lasting: bool
-    """Whether the goal still holds when the task is over."""
+    completion: Completion
 
 
 def active_relations(goals: Sequence[Goal], stage: int) -> list[Relation]:
@@ -121,6 +121,12 @@ class GraphReward(nn.Module):
         progress, at_goal = self(*box_tensors(graph.select(self.track_ids), self.pooling.device))
         return progress.cpu().numpy(), at_goal.cpu().numpy()
 
+    def judge(self, graph: SceneGraph[np.ndarray]) -> Judgement:
+        """Follow the stages through a sequence in time, as the exported reward does."""
+        steady = steady_boxes(graph.select(self.track_ids))
+        completions = [model.completion for model in self.models]
+        return follow_stages(steady, *self.per_stage(steady), self.stages, completions)
+
     def save(self, path: Path) -> None:
         description = {
             "format_version": _FORMAT_VERSION,
@@ -144,7 +150,7 @@ class GraphReward(nn.Module):
                 goal = stage["goal"]
                 region = tuple(goal["center"]), tuple(goal["half_width"])
                 goal = Goal(Relation(**goal["relation"]), *region)
-                models.append(StageModel(goal, stage["travel"], stage["lasting"]))
+                models.append(StageModel(goal, stage["travel"], Completion(**stage["completion"])))
             with torch.random.fork_rng(devices=[]):
                 reward = GraphReward(
                     saved["track_ids"], saved["space"], saved["has_heading"], models

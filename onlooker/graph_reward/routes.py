@@ -20,6 +20,8 @@ from onlooker.graph_reward.tracks import Objects
 _OFF_ROUTE = 3.0
 # Undoing an earlier stage costs more than it could bring the mover closer.
 _UNDOING = 4.0
+# Ends may be spread widely. Without this slope the last part of a move would earn nothing.
+_AMONG_ENDS = 0.4
 _POINTS_PER_ROUTE = 40
 _MOST_ROUTES = 40
 
@@ -43,10 +45,14 @@ class Routes:
             ]
         )
         steps = np.linalg.norm(np.diff(self.points, axis=1), axis=-1)
-        self._left = np.pad(steps[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1))).ravel()
+        self._goal_box = np.stack([ends.min(axis=0), ends.max(axis=0)])
+        self._goal_region = _corners(goals[stage])
+        approach = (ends - self.points[:, -_POINTS_PER_ROUTE // 4]).mean(axis=0)
+        self._approach = approach / max(float(np.linalg.norm(approach)), 1e-9)
+        self.best_ends = ends[np.argsort(-ends @ self._approach)[: -(-len(ends) // 4)]]
+        left = np.pad(steps[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
+        self._left = (left + self._shortfall(ends)[:, None]).ravel()
         self._leeway = np.maximum(_spacing(self.points), 2 * jitter)
-        # Between demonstrated ends is as good as at one.
-        self._goal_box = np.quantile(ends, [0.1, 0.9], axis=0)
         reached = {goal.relation: goal for goal in goals[:stage]}
         self._kept = [(kept, _room_to_stay_in(reached[kept], motions)) for kept in earlier]
         self.entry = self._find_entry(objects)
@@ -77,8 +83,14 @@ class Routes:
         for part in torch.tensor(offset).float().split(512):
             apart = torch.cdist(part, points)
             nearest.append((apart + (_OFF_ROUTE - 1) * (apart - leeway).relu() + left).amin(1))
-        direct = _OFF_ROUTE * _distance_to_box(offset, self._goal_box)
+        direct = _distance_to_box(offset, self._goal_box) + self._shortfall(offset)
+        direct += (_OFF_ROUTE - 1) * _distance_to_box(offset, self._goal_region)
         return np.asarray(np.minimum(torch.cat(nearest).numpy(), direct))
+
+    def _shortfall(self, offset: np.ndarray) -> np.ndarray:
+        """Among the demonstrated ends, further along the approach is a little better."""
+        behind = self.best_ends.mean(axis=0) - np.clip(offset, *self._goal_box)
+        return np.asarray(_AMONG_ENDS * np.maximum(behind @ self._approach, 0))
 
     def _find_entry(self, objects: Objects) -> tuple[np.ndarray, np.ndarray, np.ndarray] | None:
         """If the goal is inside the anchor: the face that routes enter by, as its normal, and how
@@ -106,8 +118,13 @@ def _room_to_stay_in(goal: Goal, motions: Sequence[Boxes]) -> np.ndarray:
     """Corners of a box around an earlier goal and wherever its mover is during this stage."""
     offsets = np.vstack([goal.relation.offset(motion) for motion in motions])
     low, high = np.quantile(offsets, [0.05, 0.95], axis=0)
-    center, half = np.array(goal.center), np.array(goal.half_width)
-    return np.stack([np.minimum(low, center - half), np.maximum(high, center + half)])
+    return np.stack([np.minimum(low, _corners(goal)[0]), np.maximum(high, _corners(goal)[1])])
+
+
+def _corners(goal: Goal) -> np.ndarray:
+    return np.stack(
+        [np.subtract(goal.center, goal.half_width), np.add(goal.center, goal.half_width)]
+    )
 
 
 def _even_route(track: np.ndarray, stride: float) -> np.ndarray:

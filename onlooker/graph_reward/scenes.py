@@ -56,11 +56,11 @@ class StageScenes:
             clips.append(self._motions[index][frames.round().astype(int)])
         return concatenate(clips)
 
-    def at_goal(self) -> Boxes:
-        """One scene for each demonstrated end."""
-        ends = self.routes.points[:, -1]
+    def at_goal(self, count: int) -> Boxes:
+        """Scenes with the mover at the best of the demonstrated ends."""
         last = concatenate([motion[-1:] for motion in self._motions])
-        return self._placed(last[np.arange(len(ends)) % len(last)], ends)
+        ends, rows = self.routes.best_ends, np.arange(count)
+        return self._placed(last[rows % len(last)], ends[rows % len(ends)])
 
     def on_route(self, count: int) -> Boxes:
         """Scenes along the demonstrated routes, a fifth of them at the goal."""

@@ -22,7 +22,7 @@ from onlooker.graph_reward.tracks import Objects
 _LEARNING_RATE = 1e-2
 _CLIP_FRAMES = 12
 # Scenes of each kind: how many are drawn before training, and how many of them a step takes.
-_POOL = {"goal": 40, "clips": 200 * _CLIP_FRAMES, "route": 4000, "displaced": 30000}
+_POOL = {"goal": 64, "clips": 200 * _CLIP_FRAMES, "route": 4000, "displaced": 30000}
 _BATCH = {"goal": 12, "clips": 2 * _CLIP_FRAMES, "route": 32, "displaced": 128}
 
 
@@ -48,8 +48,8 @@ def train_reward(
         torch.default_generator.manual_seed(seed)
         stages = [StageScenes(examples, goals, k, objects, rng) for k in range(len(goals))]
         models = [
-            StageModel(goal, scenes.routes.travel, lasting)
-            for goal, scenes, lasting in zip(goals, stages, discovery.lasting, strict=True)
+            StageModel(goal, scenes.routes.travel, completion)
+            for goal, scenes, completion in zip(goals, stages, discovery.completions, strict=True)
         ]
         headings = [objects.has_heading(node) for node in range(len(objects.track_ids))]
         reward = GraphReward(objects.track_ids, objects.space, headings, models)
@@ -90,7 +90,7 @@ def _draw_pools(
 
     route = [stage.on_route(_POOL["route"]) for stage in stages]
     pools = {
-        "goal": pool([stage.at_goal() for stage in stages]),
+        "goal": pool([stage.at_goal(_POOL["goal"]) for stage in stages]),
         "clips": pool([s.clips(_POOL["clips"] // _CLIP_FRAMES, _CLIP_FRAMES) for s in stages]),
         "route": pool(route),
     }

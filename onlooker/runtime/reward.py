@@ -21,8 +21,23 @@ OUTPUT_NAMES = ("progress", "at_goal")
 SMOOTHING_SECONDS = 0.45
 # The ends of a video are judged over this long, so that one bad box decides nothing.
 _END_SECONDS = 0.3
-# A stage counts only if it gained this much: to lie at the goal is not to have done the task.
-_LEAST_GAIN = 0.1
+# Progress that a stage must gain, so that moving within the goal the wrong way does not count.
+_LEAST_GAIN = 0.05
+
+
+@dataclass(frozen=True)
+class Completion:
+    """What finishes a stage in a sequence, beyond being at its goal. From the demonstrations."""
+
+    least_move: float
+    """How far the mover must have come: to lie at the goal is not to have done the task."""
+    rest_seconds: float
+    rest_radius: float
+    """The mover must stay this still for `rest_seconds`: to pass through is not to arrive."""
+    in_view: bool
+    """Whether the mover must have a box there, as it does unless the task hides it."""
+    lasting: bool
+    """Whether the goal must still hold when the task is over."""
 
 
 @dataclass(frozen=True)
@@ -47,7 +62,7 @@ class Reward:
             self.track_ids: tuple[str, ...] = tuple(metadata["track_ids"])
             self.space: Space = metadata["space"]
             self.stages = tuple(Stage(s["mover"], s["anchor"]) for s in metadata["stages"])
-            self._lasting = [bool(stage["lasting"]) for stage in metadata["stages"]]
+            self._completions = [Completion(**s["completion"]) for s in metadata["stages"]]
         except (KeyError, TypeError) as error:
             raise OnlookerError(
                 f"{path} has damaged metadata ({error!r}). Learn the reward again."
@@ -63,7 +78,7 @@ class Reward:
     def judge(self, graph: SceneGraph[np.ndarray]) -> Judgement:
         """Follow the stages through a sequence in time."""
         steady = steady_boxes(self._objects(graph))
-        return follow_stages(graph.times, *self.per_stage(steady), self._lasting)
+        return follow_stages(steady, *self.per_stage(steady), self.stages, self._completions)
 
     def _objects(self, graph: SceneGraph[np.ndarray]) -> SceneGraph[np.ndarray]:
         if graph.space != self.space:
@@ -113,23 +128,40 @@ def steady_boxes(
 
 
 def follow_stages(
-    times: np.ndarray, progress: np.ndarray, at_goal: np.ndarray, lasting: Sequence[bool]
+    steady: SceneGraph[np.ndarray],
+    progress: np.ndarray,
+    at_goal: np.ndarray,
+    stages: Sequence[Stage],
+    completions: Sequence[Completion],
 ) -> Judgement:
-    """Judge (T, K) per-stage values. `lasting` marks the goals that must still hold at the end."""
-    frames, count = progress.shape
-    whole, stage = np.zeros(frames), np.zeros(frames, int)
+    """Judge a sequence of steady boxes by its (T, K) per-stage values."""
+    times, frames = steady.times, np.arange(len(steady))
+    whole, under_way = np.zeros(len(times)), np.zeros(len(times), int)
     start = 0
-    for index in range(count):
-        values = progress[start:, index]
-        first = float(np.median(values[times[start:] <= times[start] + _END_SECONDS]))
+    for index, (stage, rule) in enumerate(zip(stages, completions, strict=True)):
+        mover, values = steady.index(stage.mover), progress[:, index]
+        track, begun = steady.center[:, mover], frames >= start
+        first = float(np.median(values[begun & (times <= times[start] + _END_SECONDS)]))
+        arrived = begun & at_goal[:, index] & (values >= first + _LEAST_GAIN)
+        arrived &= np.linalg.norm(track - track[start], axis=-1) >= rule.least_move
+        if rule.in_view:
+            arrived &= steady.state[:, mover] != NodeState.ABSENT
+        settled = np.logical_or.accumulate(arrived & _at_rest(times, track, rule))
         # A start further off than the demonstrated ones stretches the scale, and is not clipped.
         zero = min(first, 0.0)
-        whole[start:] = (index + np.clip((values - zero) / (1 - zero), 0, 1)) / count
-        stage[start:] = index
-        done = at_goal[:, index] & (progress[:, index] >= first + _LEAST_GAIN)
-        done[:start] = False
-        if not done.any():
-            return Judgement(whole, stage, False)
-        start = int(done.argmax())
-    held = np.column_stack([at_goal[:, list(lasting)], done])[times >= times[-1] - _END_SECONDS]
-    return Judgement(whole, stage, bool((held.mean(axis=0) > 0.5).all()))
+        part = np.where(settled & arrived, 1.0, np.clip((values - zero) / (1 - zero), 0, 1))
+        whole[begun], under_way[begun] = (index + part[begun]) / len(stages), index
+        if not settled[-1]:
+            return Judgement(whole, under_way, False)
+        start = int(settled.argmax())
+    held = np.column_stack([at_goal[:, [rule.lasting for rule in completions]], arrived])
+    ending = held[times >= times[-1] - _END_SECONDS]
+    return Judgement(whole, under_way, bool((ending.mean(axis=0) > 0.5).all()))
+
+
+def _at_rest(times: np.ndarray, track: np.ndarray, rule: Completion) -> np.ndarray:
+    since = np.maximum(np.searchsorted(times, times - rule.rest_seconds + 1e-9, "right") - 1, 0)
+    drift = [
+        np.linalg.norm(track[i : j + 1] - track[j], axis=-1).max() for j, i in enumerate(since)
+    ]
+    return np.asarray(np.array(drift) <= rule.rest_radius)
