@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from onlooker.core import panda
 from onlooker.core.camera import Camera, Vector
 
 
@@ -34,6 +35,10 @@ class GripperControl:
     delay: float = 0.4
     speed: float = 0.1
     force: float = 20.0
+
+    @property
+    def command_seconds(self) -> float:
+        return self.delay + panda.MAX_OPENING / self.speed
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,10 @@ class Simulation:
         self.period = 1 / self.rig.arm.rate_hz
         self.step_limit = round(task.time_limit / self.period)
         self.steps = torch.zeros(num_worlds, device=self.device)
-        self._state = [*self.physics.state, *self.scene.arm.state, *self._camera.state, self.steps]
+        self.spoiled = torch.zeros(num_worlds, dtype=torch.bool, device=self.device)
+        """Worlds that went wrong since their last reset."""
+        episode = [self.steps, self.spoiled]
+        self._state = [*self.physics.state, *self.scene.arm.state, *self._camera.state, *episode]
         self._widths = [part[0].numel() for part in self._state]
         self._rest_qpos = torch.tensor(self.model.qpos0, device=self.device)
         self.reset()
@@ -51,6 +54,7 @@ class Simulation:
         self.physics.qvel.zero_()
         self.physics.qacc_warmstart.zero_()
         self.steps.zero_()
+        self.spoiled.zero_()
         self.task.arrange(self.scene)
         offsets = [self.scene.uniform(-spread, spread) for spread in _START_SPREAD]
         self.scene.arm.start_near_ready(torch.stack(offsets, -1))
@@ -64,7 +68,9 @@ class Simulation:
         self._camera.look()
         self.steps += 1
         plausible = (self.physics.qvel.abs() < _IMPOSSIBLE_SPEED).all(-1)
-        return self.physics.take_faults() | ~plausible
+        faulty = self.physics.take_faults() | ~plausible
+        self.spoiled |= faulty
+        return faulty
 
     def graph(self) -> SceneGraph[Tensor]:
         return self._camera.graph(self.steps * self.period)

@@ -64,8 +64,7 @@ class Panda:
         self._substeps = round(1 / rig.arm.rate_hz / model.opt.timestep)
         self._late_substeps = round(rig.arm.latency / model.opt.timestep)
         self._delay_steps = round(rig.gripper.delay * rig.arm.rate_hz)
-        travel = panda.MAX_OPENING / rig.gripper.speed
-        self._busy_steps = self._delay_steps + round(travel * rig.arm.rate_hz)
+        self._busy_steps = round(rig.gripper.command_seconds * rig.arm.rate_hz)
 
         self._grasping = torch.zeros(physics.num_worlds, dtype=torch.bool, device=device)
         self._command_age = torch.zeros(physics.num_worlds, device=device)
@@ -97,7 +96,7 @@ class Panda:
     def follow(self, command: Command) -> None:
         """Run one control period. The command takes effect after the rig's latency."""
         position, quat = self._limited(command)
-        self._physics.step(self._late_substeps)
+        self._physics.step(self._late_substeps, poses=False)
         self._target_position.copy_(position)
         self._target_quat.copy_(quat)
         self._drive_gripper(command.grasp)

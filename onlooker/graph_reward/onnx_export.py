@@ -1,0 +1,46 @@
+"""Writes a torch module as one standalone ONNX file, with a free batch size and our metadata."""
+
+import json
+import logging
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from onlooker.core.files import atomic_path
+from onlooker.runtime.onnx_file import METADATA_KEY
+
+
+def export_onnx(
+    module: nn.Module,
+    inputs: Mapping[str, Tensor],
+    outputs: Sequence[str],
+    metadata: Mapping[str, Any],
+    path: Path,
+) -> None:
+    """The example inputs need a batch size that no other axis has."""
+    batch = torch.export.Dim("batch")
+    # The exporter remarks on its own internals, and on torchvision being absent.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        program = torch.onnx.export(
+            module,
+            tuple(inputs.values()),
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_shapes=[{0: batch}] * len(inputs),
+            dynamo=True,
+            verbose=False,
+        )
+    assert program is not None
+    # Stack traces would put this computer's paths into a file that gets shared.
+    for node in program.model.graph:
+        node.metadata_props.clear()
+    program.model.graph.metadata_props.clear()
+    program.model.metadata_props[METADATA_KEY] = json.dumps(metadata)
+    with atomic_path(path) as temporary:
+        program.save(temporary, external_data=False)

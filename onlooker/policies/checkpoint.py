@@ -1,0 +1,56 @@
+"""A whole training state in one safetensors file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import atomic_path, check_version
+
+FORMAT_VERSION = 1
+
+Parts = dict[str, dict[str, Tensor]]
+
+
+def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
+    tensors = {
+        f"{part}/{name}": tensor.detach().cpu().clone().contiguous()
+        for part, named in parts.items()
+        for name, tensor in named.items()
+    }
+    metadata = {"onlooker": json.dumps({"format_version": FORMAT_VERSION, **notes})}
+    with atomic_path(path) as temporary:
+        save_file(tensors, temporary, metadata)
+
+
+def load_checkpoint(path: Path, layout: list[tuple[str, int]]) -> tuple[Parts, dict[str, Any]]:
+    """Read a checkpoint, unless its networks were fed other terms than `layout` names."""
+    parts: Parts = {}
+    try:
+        with safe_open(path, "pt") as file:
+            notes = json.loads(file.metadata()["onlooker"])
+            check_version(path, notes["format_version"], FORMAT_VERSION)
+            for key in list(file.keys()):
+                part, name = key.split("/", 1)
+                parts.setdefault(part, {})[name] = file.get_tensor(key)
+        saved = [(name, width) for name, width in notes["layout"]]
+    except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
+        raise OnlookerError(
+            f"{path} cannot be read ({error}). Restore it from a copy, or delete it to train anew."
+        ) from error
+    if saved != layout:
+        was = [
+            name for at, (name, width) in enumerate(saved) if layout[at : at + 1] != [(name, width)]
+        ]
+        now = [
+            name for at, (name, width) in enumerate(layout) if saved[at : at + 1] != [(name, width)]
+        ]
+        raise OnlookerError(
+            f"{path} was trained on other observations: it has {was} where this run has {now}. "
+            "Resume with the demonstrations that it was trained on, or choose another --out."
+        )
+    return parts, notes

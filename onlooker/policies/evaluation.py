@@ -1,0 +1,113 @@
+"""True success of an exported policy on fresh scenes."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.stats import binomtest
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.progress import Progress, silent
+from onlooker.envs.robots.panda import Command
+from onlooker.envs.simulation import Simulation
+from onlooker.envs.tasks import make_task
+from onlooker.policies.seeds import evaluation_seed
+from onlooker.runtime.policy import Action, Policy
+
+MAX_EPISODES = 100_000
+_MAX_WORLDS = 500
+
+
+@dataclass(frozen=True)
+class Rate:
+    name: str
+    rate: float
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    success_rate: float
+    interval: tuple[float, float]
+    """Wilson's 95% interval."""
+    episodes: int
+    seed: int
+    mean_seconds: float
+    """Simulated time until the policy finished or ran out of it."""
+    milestones: list[Rate]
+    """How often each of the task's true tests was ever met."""
+    stages: list[Rate]
+    """How often the policy itself judged each stage done."""
+
+
+def run_policy(policy: Policy, simulation: Simulation) -> Iterator[Action]:
+    """Yield after each control step, until every world has finished or run out of time."""
+    state = policy.initial_state(simulation.num_worlds)
+    for _ in range(simulation.step_limit):
+        action, state = policy.act(simulation.graph().map(lambda a: a.cpu().numpy()), state)
+        parts = (action.position, action.quat_wxyz, action.grasp)
+        simulation.step(Command(*[torch.from_numpy(part).to(simulation.device) for part in parts]))
+        yield action
+        if action.finished.all():
+            return
+
+
+def check_episodes(episodes: int) -> None:
+    if not 1 <= episodes <= MAX_EPISODES:
+        raise OnlookerError(f"--episodes is {episodes}. Choose from 1 to {MAX_EPISODES}.")
+
+
+def evaluate_policy(
+    policy: Policy, episodes: int, seed: int, device: str = "cpu", progress: Progress = silent
+) -> Evaluation:
+    """An episode is judged once: when the policy says that it has finished, or at the limit."""
+    check_episodes(episodes)
+    task, worlds = make_task(policy.task), min(episodes, _MAX_WORLDS)
+    simulation = Simulation(task, worlds, seed=evaluation_seed(seed), device=device)
+    batches = []
+    for first in range(0, episodes, worlds):
+        batches.append(_run_batch(policy, simulation, progress, first, episodes))
+        simulation.physics.check_capacity()
+        simulation.reset()
+    success, seconds, milestones, stages = (
+        np.concatenate(column)[:episodes] for column in zip(*batches, strict=True)
+    )
+    overall = _rate("success", success)
+    progress("evaluate", 1.0, f"{overall.rate:.1%} of {episodes} episodes")
+    milestone_names = task.milestones(simulation.scene)
+    stage_names = [f"{number}: {stage.mover}" for number, stage in enumerate(policy.stages, 1)]
+    return Evaluation(
+        success_rate=overall.rate,
+        interval=overall.interval,
+        episodes=episodes,
+        seed=seed,
+        mean_seconds=float(seconds.mean()),
+        milestones=[_rate(*named) for named in zip(milestone_names, milestones.T, strict=True)],
+        stages=[_rate(name, stages > number) for number, name in enumerate(stage_names)],
+    )
+
+
+def _run_batch(
+    policy: Policy, simulation: Simulation, progress: Progress, first: int, episodes: int
+) -> tuple[np.ndarray, ...]:
+    task, scene, worlds = simulation.task, simulation.scene, simulation.num_worlds
+    running, success = np.ones(worlds, bool), np.zeros(worlds, bool)
+    steps, stages_done = np.zeros(worlds), np.zeros(worlds, int)
+    reached = np.zeros((worlds, len(task.milestones(scene))), bool)
+    for action in run_policy(policy, simulation):
+        sound = ~simulation.spoiled.cpu().numpy()
+        success[running] = (task.success(scene).cpu().numpy() & sound)[running]
+        met = torch.stack(list(task.milestones(scene).values()), 1).cpu().numpy()
+        reached |= met & (running & sound)[:, None]
+        stages_done = np.maximum(stages_done, action.stage + action.finished)
+        steps += running
+        running &= ~action.finished
+        ended = np.maximum(~running, steps / simulation.step_limit).sum()
+        progress("evaluate", min((first + ended) / episodes, 0.99), f"{episodes} episodes")
+    return success, steps * simulation.period, reached, stages_done
+
+
+def _rate(name: str, outcomes: np.ndarray) -> Rate:
+    low, high = binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
+    return Rate(name, float(outcomes.mean()), (float(low), float(high)))

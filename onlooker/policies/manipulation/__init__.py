@@ -1,0 +1,1 @@
+"""Staged Panda policies that learn from a graph reward."""

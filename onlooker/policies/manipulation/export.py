@@ -1,0 +1,39 @@
+"""Writes a staged policy as `policy.onnx`."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from onlooker.core import panda
+from onlooker.graph_reward.onnx_export import export_onnx
+from onlooker.policies.manipulation.memory import Memory
+from onlooker.policies.manipulation.staged_policy import StagedPolicy
+from onlooker.runtime.policy import FORMAT_VERSION, INPUT_NAMES, KIND, OUTPUT_NAMES
+
+_EXAMPLE_BATCH = 13
+
+
+def export_policy(policy: StagedPolicy, path: Path, task: str, source: Mapping[str, Any]) -> None:
+    nodes = (_EXAMPLE_BATCH, policy.objects + 1)
+    state = torch.zeros(_EXAMPLE_BATCH, Memory.width(policy.objects))
+    boxes = [torch.ones(*nodes, width) for width in (3, 3, 4)]
+    example = [*boxes, torch.ones(nodes, dtype=torch.int8), state]
+    metadata = {
+        "kind": KIND,
+        "format_version": FORMAT_VERSION,
+        "task": task,
+        "robot": "panda",
+        "joints": panda.JOINT_NAMES,
+        "observes": "scene_graph",
+        "objects": policy.reward.track_ids,
+        "stages": [asdict(stage) for stage in policy.reward.stages],
+        "state": {"layout": Memory.layout(policy.objects), "reset": state[0].tolist()},
+        "rig": asdict(policy.rig),
+        "source": source,
+    }
+    inputs = dict(zip(INPUT_NAMES, example, strict=True))
+    export_onnx(deepcopy(policy).cpu().eval(), inputs, OUTPUT_NAMES, metadata, path)

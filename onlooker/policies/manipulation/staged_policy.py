@@ -1,0 +1,203 @@
+"""A learned policy per stage, and the planned move that joins them. This is what is exported.
+
+Each stage runs: let go, travel to above the next grip, then the learned policy until the reward
+finds its object at the goal and at rest. Only the learned policy grasps or moves anything.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import torch
+from torch import Tensor, nn
+
+from onlooker.core import panda
+from onlooker.core.rig import Rig
+from onlooker.core.scene_graph import NodeState
+from onlooker.envs.robots.panda import Command
+from onlooker.envs.rotations import downward_quat, limit_length, turn, wrap, yaw_of, yaw_quat
+from onlooker.graph_reward.reward import GraphReward
+from onlooker.policies.manipulation.guide import Guide
+from onlooker.policies.manipulation.memory import FINISHED, LEARNED, LET_GO, TRAVEL, Memory
+from onlooker.policies.manipulation.targets import Target, Targets, pick_object
+from onlooker.policies.networks import ActorCritic
+
+ACTIONS = 5  # A step along x, y and z, a turn, and the gripper.
+TURN_SCALE = 0.25
+# The gripper switches on a strong command only, so that exploration does not keep reopening it.
+GRIP_THRESHOLD = 0.8
+
+CLEARANCE = 0.04
+ARRIVED_WITHIN = 0.02
+ALIGNED_WITHIN = 0.15
+OPEN_WITHIN = 0.01
+PLANNED_SECONDS = 4.0
+APPROACH_SECONDS = 4.0
+
+SETTLED = 0.85
+UNSETTLED = 0.05
+# A stage is undone when its progress is below the first and the next has not passed the second.
+UNDONE_BELOW, BEGUN_ABOVE = 0.7, 0.1
+
+
+class StagedPolicy(nn.Module):
+    """Inputs hold the reward's objects in its order, then the hand."""
+
+    yaw_period: Tensor
+    step_limit: Tensor
+
+    def __init__(
+        self, reward: GraphReward, guides: Sequence[Guide], square: Sequence[bool], rig: Rig
+    ) -> None:
+        super().__init__()
+        self.reward, self.rig = reward.requires_grad_(False), rig
+        self.objects, self.stages = len(reward.track_ids), len(guides)
+        self.targets = Targets(
+            reward.stages, guides, dict(zip(reward.track_ids, square, strict=True))
+        )
+        self.register_buffer("yaw_period", torch.where(torch.tensor(square), 0.5, 2.0) * math.pi)
+        seconds = torch.tensor([APPROACH_SECONDS + 1.5 * guide.motion_seconds for guide in guides])
+        self.register_buffer("step_limit", (seconds * rig.arm.rate_hz).round())
+        self._gripper_steps = round(rig.gripper.command_seconds * rig.arm.rate_hz)
+        self._jitter = rig.box_noise.depth
+
+        blank = self.recall(torch.zeros(1, Memory.width(self.objects)))
+        terms = self._feature_terms(blank, self.targets(blank))
+        self.feature_layout = [(name, term.shape[1]) for name, term in terms.items()]
+        width = sum(size for _, size in self.feature_layout)
+        self.model = ActorCritic(self.stages, width, ACTIONS)
+        # Doing nothing costs about 1 a step.
+        nn.init.constant_(self.model.critic.biases[-1], -1.0)
+
+    def forward(
+        self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, state_in: Tensor
+    ) -> tuple[Tensor, ...]:
+        memory = self.observe(center, size, quat_wxyz, node_state, self.recall(state_in))
+        target = self.targets(memory)
+        action = self.model(self.features(memory, target), target.stage)
+        command, memory = self.act(memory, target, action)
+        finished = memory.phase == FINISHED
+        planned = memory.phase != LEARNED
+        return *command, target.stage, memory.progress, planned, finished, memory.pack()
+
+    def recall(self, state: Tensor) -> Memory:
+        return Memory.unpack(state, self.objects)
+
+    def observe(
+        self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, before: Memory
+    ) -> Memory:
+        """Take in a frame, and switch phase or stage where it calls for that."""
+        yaw, started = yaw_of(quat_wxyz), before.started
+        surprise = center[:, :-1] - before.centers
+        # Smooth hard within the camera's noise, and follow at once beyond it.
+        gain = (0.3 + surprise.square().sum(-1) / (5 * self._jitter) ** 2).clamp(max=1)
+        known = node_state[:, :-1] != NodeState.ABSENT.value
+        gain = torch.maximum(gain, 1 - started[:, None]) * known
+        shift = gain[..., None] * surprise
+        turned = wrap(yaw[:, -1] - before.hand_yaw)
+        hand_motion = torch.cat([center[:, -1] - before.hand_position, turned[:, None]], 1)
+        top = ((center[..., 2] + size[..., 2] / 2)[:, :-1] * known).amax(1)
+        memory = replace(
+            before,
+            started=torch.ones_like(started),
+            centers=before.centers + shift,
+            yaws=before.yaws + gain * wrap(yaw[:, :-1] - before.yaws, self.yaw_period),
+            clear_height=torch.lerp(top + CLEARANCE, before.clear_height, 0.7 * started),
+            hand_position=center[:, -1],
+            hand_yaw=yaw[:, -1],
+            hand_motion=hand_motion * started[:, None],
+            opening=size[:, -1, 1],
+        )
+        progress, at_goal = self.reward(memory.centers, size[:, :-1], yaw_quat(memory.yaws))
+        target = self.targets(memory)
+        at_rest = pick_object(shift, target.mover).norm(dim=-1) < 2 * self._jitter
+        there = at_goal.gather(1, target.stage[:, None])[:, 0] & at_rest
+        memory.settled = (memory.settled + there.float()) / 2
+        memory.progress = progress.gather(1, target.stage[:, None])[:, 0]
+        previous = progress.gather(1, (target.stage[:, None] - 1).clamp(min=0))[:, 0]
+        return self._switch(memory, target, previous)
+
+    def features(self, memory: Memory, target: Target) -> Tensor:
+        return torch.cat(list(self._feature_terms(memory, target).values()), 1)
+
+    def act(self, memory: Memory, target: Target, action: Tensor) -> tuple[Command, Memory]:
+        """Turn the learned action, or the planned move in its place, into a command."""
+        learned, lead = memory.phase == LEARNED, self.rig.arm.max_lead
+        step = action[:, :4].clamp(-1, 1) * learned[:, None]
+        planned_move, planned_turn = self._planned(memory, target)
+        travelling = memory.phase == TRAVEL
+        move = turn(step[:, :3], target.frame_yaw) * lead + planned_move * travelling[:, None]
+        yaw = memory.hand_yaw + step[:, 3] * TURN_SCALE + planned_turn * travelling
+
+        grasping = memory.grasping > 0.5
+        wanted = learned & (action[:, 4] > GRIP_THRESHOLD * (1 - 2 * memory.grasping))
+        switches = (wanted != grasping) & (memory.gripper_wait < 0.5)
+        grasping = grasping ^ switches
+        wait = (memory.gripper_wait + switches * self._gripper_steps - 1).clamp(min=0)
+        command = Command(
+            memory.hand_position + limit_length(move, lead), downward_quat(yaw), grasping
+        )
+        return command, replace(
+            memory, grasping=grasping.float(), gripper_wait=wait, last_action=step
+        )
+
+    def _planned(self, memory: Memory, target: Target) -> tuple[Tensor, Tensor]:
+        """Rise until clear of every box, then cross to above the next grip."""
+        rise = memory.clear_height - memory.hand_position[:, 2]
+        crosses = (rise < ARRIVED_WITHIN) & (memory.stage < self.stages)
+        move = torch.cat([target.to_grip[:, :2] * crosses[:, None], rise[:, None]], 1)
+        turning = wrap(target.usual_grip_yaw - memory.hand_yaw).clamp(-TURN_SCALE, TURN_SCALE)
+        return move, turning * crosses
+
+    def _switch(self, memory: Memory, target: Target, previous_progress: Tensor) -> Memory:
+        phase, steps = memory.phase, memory.phase_steps + 1
+        overdue = steps > PLANNED_SECONDS * self.rig.arm.rate_hz
+        released = (memory.grasping < 0.5) & (memory.opening > panda.MAX_OPENING - OPEN_WITHIN)
+        has_let_go = (phase == LET_GO) & (released | overdue)
+
+        withdrawing = memory.stage >= self.stages
+        undone = (previous_progress < UNDONE_BELOW) & (memory.progress < BEGUN_ABOVE)
+        lost = (withdrawing & (memory.settled < UNSETTLED)) | (~withdrawing & undone)
+        falls_back = (phase == TRAVEL) & (memory.stage > 0) & lost
+        move, turning = self._planned(memory, target)
+        there = (move.norm(dim=-1) < ARRIVED_WITHIN) & (turning.abs() < ALIGNED_WITHIN)
+        arrives = (phase == TRAVEL) & (there | overdue) & ~falls_back
+
+        done = (phase == LEARNED) & (memory.settled > SETTLED)
+        gives_up = (phase == LEARNED) & (steps >= self.step_limit[target.stage])
+        next_phase = torch.where(has_let_go, TRAVEL, phase)
+        next_phase = torch.where(arrives, LEARNED + withdrawing.float(), next_phase)
+        next_phase = torch.where(done | gives_up, LET_GO, next_phase)
+        stage = memory.stage + done.float() - falls_back.float()
+        return replace(
+            memory,
+            stage=stage,
+            phase=next_phase,
+            phase_steps=steps * ((next_phase == phase) & ~falls_back),
+            settled=memory.settled * ~(done & (stage < self.stages)),
+        )
+
+    def _feature_terms(self, memory: Memory, target: Target) -> dict[str, Tensor]:
+        """Lengths are in decimetres, with a saturating copy where millimetres matter."""
+        hand = memory.hand_position[:, None]
+        vectors = [target.to_grip, target.to_goal, memory.hand_motion[:, :3]]
+        vectors_and_objects = torch.cat([torch.stack(vectors, 1), memory.centers - hand], 1)
+        local = 10 * turn(vectors_and_objects, -target.frame_yaw[:, None])
+        to_grip, to_goal, hand_motion, *objects = local.unbind(1)
+        heading = memory.hand_yaw - target.frame_yaw
+        gripper = [
+            memory.opening / panda.MAX_OPENING,
+            memory.grasping,
+            memory.gripper_wait / self._gripper_steps,
+        ]
+        turns = [target.to_grip_yaw, heading.sin(), heading.cos(), 10 * memory.hand_motion[:, 3]]
+        return {
+            "to grip": torch.cat([to_grip, torch.tanh(5 * to_grip)], 1),
+            "to goal": torch.cat([to_goal, torch.tanh(5 * to_goal)], 1),
+            "hand motion": 5 * hand_motion,
+            "headings": torch.stack(turns, 1),
+            "gripper": torch.stack(gripper, 1),
+            "last action": memory.last_action,
+            "settled": memory.settled[:, None],
+            **{f"to {n}": to for n, to in zip(self.reward.track_ids, objects, strict=True)},
+        }

@@ -1,0 +1,92 @@
+"""The guides of all stages, laid over a batch of scenes."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+
+from onlooker.core.stages import Stage
+from onlooker.envs.rotations import turn, wrap
+from onlooker.policies.manipulation.guide import Guide, grip_period
+from onlooker.policies.manipulation.memory import Memory
+
+# Of two equivalent grips, the hand keeps the one that it is turning to, within this margin.
+_GRIP_LOYALTY = 0.2
+
+
+class Target(NamedTuple):
+    """What each world's current stage asks for. Vectors are in the base frame."""
+
+    stage: Tensor
+    mover: Tensor
+    frame_yaw: Tensor
+    """The anchor's heading. Observations and actions are given in that frame."""
+    to_grip: Tensor
+    to_grip_yaw: Tensor
+    usual_grip_yaw: Tensor
+    to_goal: Tensor
+    opening: Tensor
+
+
+class Targets(nn.Module):
+    mover: Tensor
+    anchor: Tensor
+    anchored: Tensor
+    turns_with_anchor: Tensor
+    period: Tensor
+    grip_point: Tensor
+    grip_yaw: Tensor
+    usual_yaw: Tensor
+    opening: Tensor
+    goal: Tensor
+
+    def __init__(
+        self, stages: Sequence[Stage], guides: Sequence[Guide], square: dict[str, bool]
+    ) -> None:
+        super().__init__()
+        order = list(square)
+        columns = {
+            "mover": [order.index(stage.mover) for stage in stages],
+            "anchor": [order.index(stage.anchor or stage.mover) for stage in stages],
+            "anchored": [float(stage.anchor is not None) for stage in stages],
+            "turns_with_anchor": [float(not square.get(s.anchor or "", True)) for s in stages],
+            "period": [grip_period(square[stage.mover]) for stage in stages],
+        }
+        for name in ("grip_point", "grip_yaw", "usual_yaw", "opening", "goal"):
+            columns[name] = [getattr(guide, name) for guide in guides]
+        for name, values in columns.items():
+            self.register_buffer(name, torch.tensor(values))
+        self.count = len(stages)
+
+    def forward(self, memory: Memory) -> Target:
+        stage = memory.stage.long().clamp(max=self.count - 1)
+        poses = torch.cat([memory.centers, memory.yaws[..., None]], -1)
+        mover, anchor = (
+            pick_object(poses, self.mover[stage]),
+            pick_object(poses, self.anchor[stage]),
+        )
+        frame_yaw = anchor[:, 3] * self.turns_with_anchor[stage]
+        goal = anchor[:, :3] * self.anchored[stage, None] + turn(self.goal[stage], frame_yaw)
+        grip = mover[:, :3] + turn(self.grip_point[stage], mover[:, 3])
+        grip_yaw, period = mover[:, 3] + self.grip_yaw[stage], self.period[stage]
+        usual = self.usual_yaw[stage]
+        usual = usual + wrap(memory.hand_yaw - usual, 2 * math.pi).clamp(
+            -_GRIP_LOYALTY, _GRIP_LOYALTY
+        )
+        return Target(
+            stage=stage,
+            mover=self.mover[stage],
+            frame_yaw=frame_yaw,
+            to_grip=grip - memory.hand_position,
+            to_grip_yaw=wrap(grip_yaw - memory.hand_yaw, period),
+            usual_grip_yaw=usual + wrap(grip_yaw - usual, period),
+            to_goal=goal - mover[:, :3],
+            opening=self.opening[stage],
+        )
+
+
+def pick_object(per_object: Tensor, index: Tensor) -> Tensor:
+    """One row of (worlds, objects, width) for each world."""
+    return per_object.gather(1, index[:, None, None].expand(-1, 1, per_object.shape[-1]))[:, 0]

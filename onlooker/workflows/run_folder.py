@@ -1,0 +1,143 @@
+"""A training run's folder, and the settings that it was begun with."""
+
+from __future__ import annotations
+
+import platform
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, fields, replace
+from importlib.metadata import distributions
+from itertools import count, takewhile
+from pathlib import Path
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import LOCK_NAME, folder_contents, locked_folder, read_json, write_json
+from onlooker.envs.tasks import TASKS, make_task
+from onlooker.perception.store import Episode
+from onlooker.policies.devices import resolve_device
+from onlooker.policies.seeds import check_seed
+
+FORMAT_VERSION = 1
+CONFIG_JSON = "config.json"
+TRAINING_JSON = "training.json"
+EVALUATION_JSON = "evaluation.json"
+DEMOS = "demos"
+
+_DEFAULT_WORLDS = {"cpu": 256, "cuda": 2048}
+_MIN_WORLDS, _MAX_WORLDS = 16, 32768
+_RECORDED_PACKAGES = ("onlooker", "torch", "torch-geometric", "mujoco", "mujoco-warp", "numpy")
+
+
+@dataclass(frozen=True)
+class RunConfig:
+    task: str
+    seed: int
+    device: str
+    num_envs: int
+    demos_from: str | None
+    """The folder that demonstrations are copied from, or None if the run records its own."""
+    reward_from: str | None
+
+
+@contextmanager
+def open_run(
+    task: str | None,
+    out: Path | None,
+    resume: bool,
+    seed: int,
+    device: str,
+    num_envs: int | None,
+    *,
+    demos_from: Path | None = None,
+    reward_from: Path | None = None,
+) -> Iterator[tuple[Path, RunConfig]]:
+    """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
+    if task is not None:
+        make_task(task)
+    elif not (resume and out):
+        raise OnlookerError(f"Name a task ({', '.join(TASKS)}), or give --demos DIR.")
+    check_seed(seed)
+    if num_envs is not None and not _MIN_WORLDS <= num_envs <= _MAX_WORLDS:
+        raise OnlookerError(f"--num-envs is {num_envs}. Choose {_MIN_WORLDS} to {_MAX_WORLDS}.")
+    device = resolve_device(device)
+    run = _default_folder(str(task), resume) if out is None else Path(out)
+    sources = [None if path is None else str(path.resolve()) for path in (demos_from, reward_from)]
+
+    if resume:
+        config = _read_config(run)
+        # A seed of 0 is the default, and so says nothing.
+        asked = {"task": task, "seed": seed or None, "num_envs": num_envs}
+        _require_same(run, config, asked | {"demos_from": sources[0], "reward_from": sources[1]})
+        with locked_folder(run):
+            yield run, replace(config, device=device)
+        return
+
+    config = RunConfig(str(task), seed, device, num_envs or _DEFAULT_WORLDS[device], *sources)
+    if not (run / LOCK_NAME).exists():
+        _require_empty(run)  # Before a lock file is left in somebody's own folder.
+    with locked_folder(run):
+        _require_empty(run)
+        _write_config(run, config)
+        try:
+            yield run, config
+        except OnlookerError:
+            # Demonstrations that teach nothing leave only copies behind: free the folder.
+            if {path.name for path in folder_contents(run)} <= {CONFIG_JSON, DEMOS}:
+                shutil.rmtree(run / DEMOS, ignore_errors=True)
+                (run / CONFIG_JSON).unlink()
+            raise
+
+
+def copy_episodes(episodes: Sequence[Episode], run: Path) -> None:
+    """A run keeps its own copy, so that it can be resumed or moved whatever happens to theirs."""
+    for episode in episodes:
+        shutil.copytree(episode.path, run / DEMOS / episode.name, dirs_exist_ok=True)
+
+
+def _default_folder(task: str, resume: bool) -> Path:
+    """`runs/TASK`, then `runs/TASK-2` and so on: the newest to resume, else the first unused."""
+
+    def numbered(number: int) -> Path:
+        return Path("runs", task if number == 1 else f"{task}-{number}")
+
+    used = len(list(takewhile(folder_contents, map(numbered, count(1)))))
+    return numbered(max(used, 1) if resume else used + 1)
+
+
+def _read_config(run: Path) -> RunConfig:
+    if not (run / CONFIG_JSON).is_file():
+        raise OnlookerError(
+            f"{run} holds no run to resume. Name the run's folder with --out, or drop --resume."
+        )
+    saved = read_json(run / CONFIG_JSON, FORMAT_VERSION)
+    try:
+        return RunConfig(**{field.name: saved[field.name] for field in fields(RunConfig)})
+    except KeyError as error:
+        raise OnlookerError(f"{run / CONFIG_JSON} lacks {error}. Restore it.") from error
+
+
+def _write_config(run: Path, config: RunConfig) -> None:
+    installed = {package.name.replace("_", "-"): package.version for package in distributions()}
+    versions = {name: installed[name] for name in _RECORDED_PACKAGES if name in installed}
+    versions["python"] = platform.python_version()
+    saved = {"format_version": FORMAT_VERSION, **asdict(config)}
+    write_json(run / CONFIG_JSON, saved | {"demos": DEMOS, "versions": versions})
+
+
+def _require_same(run: Path, config: RunConfig, asked: dict[str, object]) -> None:
+    for name, value in asked.items():
+        if value is not None and value != getattr(config, name):
+            raise OnlookerError(
+                f"{run} was begun with {name} {getattr(config, name)}, not {value}. "
+                "Resume it as it was begun, or choose another --out."
+            )
+
+
+def _require_empty(run: Path) -> None:
+    if (run / CONFIG_JSON).exists():
+        raise OnlookerError(
+            f"{run} already holds a run. Continue it with --resume, or choose another --out."
+        )
+    if folder_contents(run):
+        raise OnlookerError(f"{run} is not empty. Choose a new or empty --out.")
