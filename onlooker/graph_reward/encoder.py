@@ -6,7 +6,7 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import linear, silu
+from torch.nn.functional import silu
 from torch_geometric.nn import TransformerConv, global_add_pool
 
 WIDTH = 32
@@ -33,8 +33,7 @@ class GraphEncoder(nn.Module):
     """Embeds B graphs for each of K stages, each padded to M nodes.
 
     Both passes take boxes (K, B, M, 6), edges (K, B, M target, M source, 4) and pooling weights
-    (K, M), and give embeddings (K, B, D) and node states (K, B, M, W). A node of weight zero is
-    padding and sends no messages.
+    (K, M), and give embeddings (K, B, D). A node of weight zero is padding, and sends no messages.
     """
 
     def __init__(self, stages: int, slots: int) -> None:
@@ -51,36 +50,51 @@ class GraphEncoder(nn.Module):
         )
 
     def forward(self, boxes: Tensor, edges: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """The torch-geometric pass, over one batch of sparse graphs."""
+        """The torch-geometric pass, over sparse graphs. Also gives node states (K, B, M, W)."""
         stages, batch, slots, _ = boxes.shape
         present = (weights > 0)[:, None]
         linked = (present[..., None] & present[..., None, :]).expand(-1, batch, -1, -1)
         graph, target, source = linked.flatten(0, 1).nonzero(as_tuple=True)
         edge_index = torch.stack([source, target]) + graph * slots
-        nodes = self._nodes(boxes).flatten(0, 2)
+        nodes = self.embed_box(boxes.flatten(1, 2)).unflatten(1, (batch, slots))
+        nodes = silu(nodes + self.identity).flatten(0, 2)
         nodes = silu(nodes + self.attention(nodes, edge_index, edges[linked]))
         owner = torch.arange(len(nodes), device=nodes.device) // slots
         share = weights[:, None].expand(-1, batch, -1).reshape(-1, 1)
         pooled = global_add_pool(nodes * share, owner, stages * batch)
         return self.head(pooled.view(stages, batch, -1)), nodes.view(stages, batch, slots, -1)
 
-    def dense(self, boxes: Tensor, edges: Tensor, weights: Tensor) -> tuple[Tensor, Tensor]:
-        """The same function with fixed shapes, for control loops and ONNX."""
-        conv, nodes = self.attention, self._nodes(boxes)
-        relation = linear(edges, conv.lin_edge.weight)
-        key = conv.lin_key(nodes)[:, :, None] + relation
-        value = conv.lin_value(nodes)[:, :, None] + relation
-        # Products with this matrix sum over each head's channels, and spread back over them.
-        heads = torch.arange(WIDTH, device=nodes.device)[:, None] // (WIDTH // HEADS)
-        channels = (heads == torch.arange(HEADS, device=nodes.device)).to(nodes.dtype)
-        scores = (conv.lin_query(nodes)[:, :, :, None] * key) @ channels / math.sqrt(WIDTH // HEADS)
-        scores = scores - 1e9 * (weights == 0)[:, None, None, :, None]
-        # Softmax is slow along a short inner axis.
-        shares = scores.permute(3, 0, 1, 2, 4).softmax(0).permute(1, 2, 3, 0, 4)
-        messages = ((shares.contiguous() @ channels.T) * value).sum(3)
-        nodes = silu(nodes + messages + conv.lin_skip(nodes))
-        return self.head((nodes * weights[:, None, :, None]).sum(2)), nodes
+    def dense(self, boxes: Tensor, edges: Tensor, weights: Tensor) -> Tensor:
+        """The same embeddings from fixed shapes, for control loops and ONNX.
 
-    def _nodes(self, boxes: Tensor) -> Tensor:
-        embedded = self.embed_box(boxes.flatten(1, 2)).unflatten(1, (-1, boxes.shape[2]))
-        return silu(embedded + self.identity)
+        The batch axis goes last, where short sums over slots and channels vectorise.
+        """
+        conv, slots = self.attention, boxes.shape[2]
+        edges = edges.permute(0, 4, 2, 3, 1)[:, None]  # (K, 1, E, target, source, B)
+        inputs = boxes.permute(0, 3, 2, 1).flatten(2)
+        nodes = (self.embed_box.weight.mT @ inputs).unflatten(2, (slots, -1))
+        nodes = silu(nodes + (self.identity + self.embed_box.bias[:, None]).permute(0, 3, 2, 1))
+
+        def project(layer: nn.Module) -> Tensor:
+            weight, bias = layer.get_parameter("weight"), layer.get_parameter("bias")
+            return torch.baddbmm(bias[:, None], weight.expand(len(nodes), -1, -1), nodes.flatten(2))
+
+        def by_head(values: Tensor) -> Tensor:
+            return values.unflatten(1, (HEADS, -1))
+
+        def by_slot(values: Tensor) -> Tensor:
+            return values.unflatten(-1, (slots, -1))
+
+        # Edge terms stay in the few dimensions of the edge features, and are projected once.
+        edge_weight = conv.lin_edge.weight.unflatten(0, (HEADS, -1))
+        query = by_head(project(conv.lin_query))
+        key, value = (by_slot(by_head(project(layer))) for layer in (conv.lin_key, conv.lin_value))
+        scores = (by_slot(query)[..., None, :] * key[:, :, :, None]).sum(2)
+        scores = scores + (by_slot(edge_weight.mT @ query)[..., None, :] * edges).sum(2)
+        padding = 1e9 * (weights == 0)[:, None, None, :, None]
+        shares = (scores / math.sqrt(WIDTH // HEADS) - padding).softmax(3)[:, :, None]
+        messages = by_slot(edge_weight @ (shares * edges).sum(4).flatten(3))
+        for source in range(slots):
+            messages = messages.addcmul(shares[..., source, :], value[..., source, None, :])
+        nodes = silu(nodes + messages.flatten(1, 2) + by_slot(project(conv.lin_skip)))
+        return self.head((nodes * weights[:, None, :, None]).sum(2).mT)

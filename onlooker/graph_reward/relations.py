@@ -33,18 +33,20 @@ class Relation:
     def _turn(self, vector: np.ndarray, graph: SceneGraph[np.ndarray], inverse: bool) -> np.ndarray:
         if self.heading is None:
             return vector
-        cos, sin = yaw_of(torch.tensor(graph.quat_wxyz[..., self.heading, :]))
-        return into_heading(torch.tensor(vector), cos, -sin if inverse else sin).numpy()
+        cos, sin = yaw_of(torch.tensor(graph.quat_wxyz[..., self.heading, :]).movedim(-1, 0))
+        turned = into_heading(torch.tensor(vector).movedim(-1, 0), cos, -sin if inverse else sin)
+        return turned.movedim(0, -1).numpy()
 
 
 def yaw_of(quat_wxyz: Tensor) -> tuple[Tensor, Tensor]:
-    """Cosine and sine of the direction in which a box's x axis points, seen from above."""
-    w, x, y, z = quat_wxyz.unbind(-1)
+    """Cosine and sine of a box's x axis seen from above, for quaternions (4, ...)."""
+    w, x, y, z = quat_wxyz.unbind()
     cos, sin = w * w + x * x - y * y - z * z, 2 * (w * z + x * y)
     length = (cos * cos + sin * sin).clamp_min(1e-12).sqrt()
     return cos / length, sin / length
 
 
 def into_heading(vector: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
-    x, y, z = vector.unbind(-1)
-    return torch.stack([cos * x + sin * y, cos * y - sin * x, z], dim=-1)
+    """Vectors (3, ...) along axes that are turned about z."""
+    x, y, z = vector.unbind()
+    return torch.stack([cos * x + sin * y, cos * y - sin * x, z])

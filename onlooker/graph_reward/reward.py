@@ -60,6 +60,7 @@ class GraphReward(nn.Module):
     _axes: Tensor
     _own_axes: Tensor
     _rest: Tensor
+    _base_frame: Tensor
     _half_width: Tensor
     _travel: Tensor
 
@@ -82,14 +83,14 @@ class GraphReward(nn.Module):
             self.register_buffer(name, table, persistent=False)
         half_width, travel = [goal.half_width for goal in goals], [m.travel for m in models]
         self.register_buffer("_half_width", torch.tensor(half_width)[:, None], persistent=False)
-        self.register_buffer("_travel", torch.tensor(travel).view(-1, 1, 1, 1), persistent=False)
+        self.register_buffer("_travel", torch.tensor(travel).view(-1, 1, 1), persistent=False)
         self.register_buffer("goal_embedding", torch.zeros(len(models), 1, EMBEDDING))
         self.encoder = GraphEncoder(*self.pooling.shape)
 
     def forward(self, center: Tensor, size: Tensor, quat_wxyz: Tensor) -> tuple[Tensor, Tensor]:
         """Progress (B, K), at most 1, and whether each goal holds, for boxes (B, N, 3 or 4)."""
         boxes, edges, miss = self.stage_graphs(center, size, quat_wxyz)
-        embedding, _ = self.encoder.dense(boxes, edges, self.pooling)
+        embedding = self.encoder.dense(boxes, edges, self.pooling)
         distance = torch.linalg.vector_norm(embedding - self.goal_embedding, dim=-1)
         return 1 - distance.T, ((miss.abs() - self._half_width).amax(-1) <= 0).T
 
@@ -97,23 +98,28 @@ class GraphReward(nn.Module):
         self, center: Tensor, size: Tensor, quat_wxyz: Tensor
     ) -> tuple[Tensor, Tensor, Tensor]:
         """The encoder's boxes and edges, and each mover's offset from its goal (K, B, 3)."""
-        cos, sin = yaw_of(quat_wxyz)
-        nodes = torch.cat([center, size, cos[..., None], sin[..., None]], dim=-1)
-        base_frame = torch.cat([nodes[:, :1, :6] * 0, cos[:, :1, None] * 0 + 1], dim=-1)
-        nodes = torch.cat([nodes, nn.functional.pad(base_frame, (0, 1))], dim=1)
+        # Fields first and the batch last: every step below then runs over contiguous rows.
+        cos, sin = yaw_of(quat_wxyz.permute(2, 1, 0).contiguous())
+        fields = torch.cat([center.permute(2, 1, 0), size.permute(2, 1, 0), cos[None], sin[None]])
+        # One more node stands for the base frame: at the origin, with a cosine of 1.
+        fields = nn.functional.pad(fields, (0, 0, 0, 1)) + self._base_frame
 
-        def pick(table: Tensor) -> Tensor:
-            return nodes.index_select(1, table.flatten()).unflatten(1, table.shape).transpose(0, 1)
+        def pick(rows: Tensor, table: Tensor) -> Tensor:
+            return rows.index_select(1, table.flatten()).unflatten(1, table.shape)
 
-        own, axes, own_axes = pick(self._node), pick(self._axes), pick(self._own_axes)
-        offset = own[..., :3] - pick(self._origin)[..., :3]
-        miss = into_heading(offset, axes[..., 6], axes[..., 7]) - self._rest
-        boxes = torch.cat([_POSITION_GAIN * miss, own[..., 3:6]], dim=-1) / self._travel
-        position = own[..., :3] / self._travel
+        own = pick(fields[:6], self._node)  # (6, K, M, B)
+        offset = own[:3] - pick(fields[:3], self._origin)
+        miss = into_heading(offset, *pick(fields[6:], self._axes)) - self._rest
+        boxes = torch.cat([_POSITION_GAIN * miss, own[3:]]) / self._travel
+        position = own[:3] / self._travel
         apart = position[:, :, :, None] - position[:, :, None]
-        apart = into_heading(apart, own_axes[:, :, None, :, 6], own_axes[:, :, None, :, 7])
-        edges = torch.cat([apart, torch.linalg.vector_norm(apart, dim=-1, keepdim=True)], dim=-1)
-        return boxes, edges, miss[:, :, 0]
+        apart = into_heading(apart, *pick(fields[6:], self._own_axes)[:, :, None])
+        edges = torch.cat([apart, (apart * apart).sum(0, keepdim=True).sqrt()])
+        return (
+            boxes.permute(1, 3, 2, 0),
+            edges.permute(1, 4, 2, 3, 0),
+            miss[:, :, 0].permute(1, 2, 0),
+        )
 
     @torch.no_grad()
     def per_stage(self, graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -192,9 +198,13 @@ class GraphReward(nn.Module):
 
         nodes = torch.tensor([[nodes_of(slot[0]) for slot in row] for row in rows])
         weights = torch.tensor([[slot[2] for slot in row] for row in rows])
+        rests = torch.tensor([[slot[1] for slot in row] for row in rows], dtype=torch.float32)
+        unit_cosine = torch.zeros(8, base_frame + 1, 1)
+        unit_cosine[6, base_frame] = 1
         names = ("_node", "_origin", "_axes", "_own_axes")
         return {name: nodes[..., column].clone() for column, name in enumerate(names)} | {
-            "_rest": torch.tensor([[slot[1] for slot in row] for row in rows]).float()[:, None],
+            "_rest": rests.permute(2, 0, 1)[..., None].contiguous(),
+            "_base_frame": unit_cosine,
             "pooling": weights / weights.sum(1, keepdim=True),
         }
 

@@ -22,7 +22,8 @@ from onlooker.graph_reward.tracks import Objects
 _LEARNING_RATE = 1e-2
 _CLIP_FRAMES = 12
 # Scenes of each kind: how many are drawn before training, and how many of them a step takes.
-_POOL = {"goal": 64, "clips": 200 * _CLIP_FRAMES, "route": 4000, "displaced": 30000}
+_POOL = {"goal": 64, "clips": 200 * _CLIP_FRAMES, "route": 4000}
+_DISPLACED_PER_STEP = 15
 _BATCH = {"goal": 12, "clips": 2 * _CLIP_FRAMES, "route": 32, "displaced": 128}
 
 
@@ -55,7 +56,7 @@ def train_reward(
         reward = GraphReward(objects.track_ids, objects.space, headings, models)
         pools = {
             kind: [part.to(device) for part in pool]
-            for kind, pool in _draw_pools(reward, stages, recipe.weights).items()
+            for kind, pool in _draw_pools(reward, stages, recipe).items()
         }
         _optimise(reward.to(device), pools, recipe, progress)
     return reward.cpu().eval().requires_grad_(False)
@@ -73,7 +74,7 @@ def _one_thread() -> Iterator[None]:
 
 
 def _draw_pools(
-    reward: GraphReward, stages: Sequence[StageScenes], weights: LossWeights
+    reward: GraphReward, stages: Sequence[StageScenes], recipe: Recipe
 ) -> dict[str, list[Tensor]]:
     """For each kind of scene: the encoder's boxes and edges, and labels, all (K, count, ...)."""
 
@@ -94,9 +95,10 @@ def _draw_pools(
         "clips": pool([s.clips(_POOL["clips"] // _CLIP_FRAMES, _CLIP_FRAMES) for s in stages]),
         "route": pool(route),
     }
-    if weights.displaced:
-        pools["displaced"] = pool([stage.displaced(_POOL["displaced"]) for stage in stages])
-    if weights.stalled:
+    if recipe.weights.displaced:
+        count = _DISPLACED_PER_STEP * recipe.steps
+        pools["displaced"] = pool([stage.displaced(count) for stage in stages])
+    if recipe.weights.stalled:
         pools["stalled"] = pool([s.stalled(r) for s, r in zip(stages, route, strict=True)])
     return pools
 

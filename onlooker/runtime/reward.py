@@ -137,7 +137,7 @@ def follow_stages(
     """Judge a sequence of steady boxes by its (T, K) per-stage values."""
     times, frames = steady.times, np.arange(len(steady))
     whole, under_way = np.zeros(len(times)), np.zeros(len(times), int)
-    start = 0
+    start, seen_since_done = 0, {}
     for index, (stage, rule) in enumerate(zip(stages, completions, strict=True)):
         mover, values = steady.index(stage.mover), progress[:, index]
         track, begun = steady.center[:, mover], frames >= start
@@ -154,9 +154,18 @@ def follow_stages(
         if not settled[-1]:
             return Judgement(whole, under_way, False)
         start = int(settled.argmax())
-    held = np.column_stack([at_goal[:, [rule.lasting for rule in completions]], arrived])
-    ending = held[times >= times[-1] - _END_SECONDS]
-    return Judgement(whole, under_way, bool((ending.mean(axis=0) > 0.5).all()))
+        if rule.lasting and index < len(stages) - 1:
+            seen_since_done[index] = settled & (steady.state[:, mover] == NodeState.SEEN)
+    success = _holds_at_end(times, arrived) and all(
+        # Where a hidden object is, is a guess: only seeing it elsewhere undoes its stage.
+        _holds_at_end(times[seen], at_goal[seen, index])
+        for index, seen in seen_since_done.items()
+    )
+    return Judgement(whole, under_way, success)
+
+
+def _holds_at_end(times: np.ndarray, holds: np.ndarray) -> bool:
+    return not len(times) or bool(holds[times >= times[-1] - _END_SECONDS].mean() > 0.5)
 
 
 def _at_rest(times: np.ndarray, track: np.ndarray, rule: Completion) -> np.ndarray:
