@@ -56,7 +56,8 @@ class ThreadedPhysics(Physics):
     def refresh(self, mask: Tensor | None = None) -> None:
         worlds = None if mask is None else np.flatnonzero(mask.numpy())
         self._kinematics.state[:] = self._dynamics.state
-        self._kinematics.forward(worlds, stage=mujoco.mjtStage.mjSTAGE_POS.value)
+        with _log_off():
+            self._kinematics.forward(worlds, stage=mujoco.mjtStage.mjSTAGE_POS.value)
 
     def take_faults(self) -> Tensor:
         self._collect_warnings()
