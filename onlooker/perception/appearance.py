@@ -18,7 +18,7 @@ _BIN_BLUR = 0.5
 
 def colour_bins(image: NDArray[np.uint8]) -> NDArray[np.uint16]:
     """The histogram bin of each pixel's CIELAB colour."""
-    lightness, a, b = cv2.split(cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.uint16))
+    lightness, a, b = np.moveaxis(cv2.cvtColor(image, cv2.COLOR_RGB2Lab).astype(np.uint16), 2, 0)
     return np.asarray((lightness >> 5 << 10) | (a >> 3 << 5) | (b >> 3), np.uint16)
 
 

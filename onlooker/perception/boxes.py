@@ -18,9 +18,7 @@ Box = NDArray[np.float64]
 class Detection:
     box: Box
     score: float
-    """From 0 to 1. Only compared between boxes of the same name."""
-    convincing: bool = True
-    """Whether this box alone shows that the object is there. Others only continue a track."""
+    """From 0 to 1. Below 0.03 a box can continue a track, but cannot start one."""
 
 
 Detector = Callable[[Image, Sequence[str]], Mapping[str, Sequence[Detection]]]

@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from tempfile import TemporaryFile, gettempdir
 from typing import IO, NamedTuple
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from onlooker.core.errors import OnlookerError
 from onlooker.perception.appearance import colour_bins
 from onlooker.perception.video import Frame, Image
 
@@ -55,6 +58,23 @@ class Clip:
     def _view(self, index: int) -> View:
         image = _resized(self.image(index), _TRACKING_SIDE)
         return View(np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)), colour_bins(image))
+
+
+@contextmanager
+def spooled_clip(frames: Iterable[Frame]) -> Iterator[Clip]:
+    with TemporaryFile() as scratch:
+        try:
+            clip = Clip(frames, scratch)
+        except OSError as error:
+            raise OnlookerError(
+                f"The video's frames cannot be kept in {gettempdir()} ({error.strerror}). "
+                "Free some space there, or set TMPDIR to another folder."
+            ) from error
+        try:
+            yield clip
+        finally:
+            # The cache refers back to the clip, so it would outlive many more clips.
+            clip.view.cache_clear()
 
 
 def _resized(image: Image, longer_side: int) -> Image:

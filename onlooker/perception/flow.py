@@ -27,7 +27,9 @@ def carry(box: Box, before: View, after: View, appearance: Appearance) -> tuple[
     if likeness < appearance.likeness(before.colours, box) - _SEARCH_MARGIN:
         found = _by_colour(box, after, appearance)
         found_likeness = appearance.likeness(after.colours, found)
-        if found_likeness > likeness + _SEARCH_MARGIN:
+        # Colours that were there already belong to something else.
+        already = appearance.likeness(before.colours, found)
+        if found_likeness > max(likeness, already) + _SEARCH_MARGIN:
             return found, found_likeness
     return flowed, likeness
 

@@ -5,14 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache, partial
 from pathlib import Path
-from tempfile import TemporaryFile
 
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
 from onlooker.perception.boxes import Detection, Detector, box_center, box_size
-from onlooker.perception.clip import Clip
+from onlooker.perception.clip import spooled_clip
 from onlooker.perception.names import nodes_for
 from onlooker.perception.tracking import Track, key_frames, track_object
 from onlooker.perception.video import Frame, read_video
@@ -21,7 +20,7 @@ from onlooker.perception.video import Frame, read_video
 class ObjectNotFoundError(OnlookerError):
     """Named objects are in no frame."""
 
-    def __init__(self, names: Sequence[str], where: Path) -> None:
+    def __init__(self, names: Sequence[str], where: str) -> None:
         self.names = tuple(names)
         super().__init__(
             f"{', '.join(map(repr, names))} {'was' if len(names) == 1 else 'were'} never found in "
@@ -33,8 +32,8 @@ class ObjectNotFoundError(OnlookerError):
 def video_graph(path: Path, objects: Sequence[str], detector: Detector) -> SceneGraph[np.ndarray]:
     """The 2-D graph of a video file, storing nothing. Raises `ObjectNotFoundError`."""
     graph = track_objects(read_video(path), objects, detector)
-    if missing := [name for name, share in coverage([graph]).items() if share == 0]:
-        raise ObjectNotFoundError(missing, path)
+    if missing := absent_throughout(graph):
+        raise ObjectNotFoundError(missing, str(path))
     return graph
 
 
@@ -47,8 +46,7 @@ def track_objects(
     """The 2-D graph of some frames. An object that is never found is absent throughout."""
     nodes = nodes_for(objects)
     names = [node.track_id for node in nodes]
-    with TemporaryFile() as scratch:
-        clip = Clip(frames, scratch)
+    with spooled_clip(frames) as clip:
 
         @cache
         def detect(index: int) -> Mapping[str, Sequence[Detection]]:
@@ -72,6 +70,10 @@ def coverage(graphs: Sequence[SceneGraph[np.ndarray]]) -> dict[str, float]:
     """For each object, the share of frames in which it is seen or inferred."""
     known = np.concatenate([graph.state != NodeState.ABSENT for graph in graphs])
     return dict(zip(graphs[0].track_ids, known.mean(axis=0).tolist(), strict=True))
+
+
+def absent_throughout(graph: SceneGraph[np.ndarray]) -> list[str]:
+    return [name for name, share in coverage([graph]).items() if share == 0]
 
 
 def _graph(

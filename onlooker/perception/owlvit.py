@@ -14,7 +14,8 @@ import cv2
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.perception.boxes import Detection, box_area, overlap
+from onlooker.perception.boxes import Detection, box_area, crop, overlap
+from onlooker.perception.colour_words import could_have_colour, recolourings
 from onlooker.perception.names import role_of
 from onlooker.perception.video import Image
 
@@ -31,12 +32,9 @@ _CLIP_STD = np.array([0.26862954, 0.26130258, 0.27577711], np.float32)
 _MAX_CANDIDATES = 8
 _SAME_BOX_OVERLAP = 0.6
 _MAX_BOX_AREA = 0.8
-_MIN_SCORE = 0.002
-_CONVINCING_SCORE = 0.04
-_CONVINCING_SHARE_OF_RIVAL = 0.5
+_MIN_SCORE = 0.001
 
 _HANDS = ("hand", "robot hand", "gripper", "robot arm")
-_COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white")
 _EVERYDAY_THINGS = (
     *("can", "bottle", "cup", "bowl", "plate", "box", "basket", "bag", "block", "toy", "pen"),
     *("tool", "cable", "paper", "cloth", "book", "phone", "camera", "fruit", "cutting board"),
@@ -58,11 +56,7 @@ class OwlVit:
         with torch.inference_mode():
             features, boxes = self._encode_image(image)
             return {
-                name: _candidates(
-                    boxes,
-                    self._best_scores(features, _wordings(name)),
-                    self._best_scores(features, _rivals(name)),
-                )
+                name: _candidates(name, image, boxes, self._weighed_scores(features, name))
                 for name in names
             }
 
@@ -127,6 +121,13 @@ class OwlVit:
         center, size = np.split(boxes.cpu().numpy().astype(float), 2, axis=1)
         return features, np.hstack([center - size / 2, center + size / 2]).clip(0, 1)
 
+    def _weighed_scores(self, features: torch.Tensor, name: str) -> np.ndarray:
+        """The name's score for each box, cut down where a rival suits the box better."""
+        # The model tells a hand from a gripper poorly, and the difference does not matter here.
+        own = self._best_scores(features, [name, *_HANDS] if role_of(name) == "hand" else [name])
+        rival = self._best_scores(features, [*_EVERYDAY_THINGS, *recolourings(name)])
+        return np.asarray(own * np.minimum(own / np.maximum(rival, 1e-9), 1) ** 2)
+
     def _best_scores(self, features: torch.Tensor, phrases: Sequence[str]) -> np.ndarray:
         """For each box, the score of the phrase that suits it best."""
         import torch
@@ -148,32 +149,16 @@ class OwlVit:
         return np.asarray(logits.amax(dim=1).sigmoid().cpu())
 
 
-def _wordings(name: str) -> list[str]:
-    # The model tells a hand from a gripper poorly, and the difference does not matter here.
-    return [name, *_HANDS] if role_of(name) == "hand" else [name]
-
-
-def _rivals(name: str) -> list[str]:
-    words = name.split()
-    recoloured = [
-        " ".join(colour if word == own else word for word in words)
-        for own in words
-        if own in _COLOURS
-        for colour in _COLOURS
-    ]
-    return [*_EVERYDAY_THINGS, *recoloured]
-
-
-def _candidates(boxes: np.ndarray, scores: np.ndarray, rival_scores: np.ndarray) -> list[Detection]:
-    share = np.minimum(scores / np.maximum(rival_scores, 1e-9), 1)
-    convincing = (scores >= _CONVINCING_SCORE) & (share >= _CONVINCING_SHARE_OF_RIVAL)
-    weighed = scores * share
+def _candidates(name: str, image: Image, boxes: np.ndarray, scores: np.ndarray) -> list[Detection]:
     kept: list[Detection] = []
-    for index in np.argsort(-weighed):
-        if weighed[index] < _MIN_SCORE or len(kept) == _MAX_CANDIDATES:
+    for index in np.argsort(-scores):
+        if scores[index] < _MIN_SCORE or len(kept) == _MAX_CANDIDATES:
             break
         box = boxes[index]
-        is_new = all(overlap(box, other.box) < _SAME_BOX_OVERLAP for other in kept)
-        if is_new and 0 < box_area(box) < _MAX_BOX_AREA:
-            kept.append(Detection(box, float(weighed[index]), bool(convincing[index])))
+        if (
+            0 < box_area(box) < _MAX_BOX_AREA
+            and all(overlap(box, other.box) < _SAME_BOX_OVERLAP for other in kept)
+            and could_have_colour(name, crop(image, box))
+        ):
+            kept.append(Detection(box, float(scores[index])))
     return kept

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -25,11 +26,15 @@ from onlooker.perception.smoothing import smooth_boxes
 KEY_FRAME_SECONDS = 2.0
 MAX_INFERRED_SECONDS = 2.0
 
+_CERTAIN_SCORE = 0.25
+_PLAUSIBLE_SCORE = 0.03
+_PLAUSIBLE_KEY_FRAMES = 3
 _MIN_SPLIT_SECONDS = 0.6
 _AGREEING_OVERLAP = 0.6
 _SAME_OBJECT_OVERLAP = 0.3
 _VISIBLE_LIKENESS = 0.45
 _REFOUND_LIKENESS = 0.65
+_REFOUND_SHARE_OF_BEST = 0.2
 _CLEARLY_MORE_ALIKE = 0.2
 _MAX_AREA_RATIO = 4.0
 _INFERRED_CONFIDENCE = 0.2
@@ -50,19 +55,20 @@ class Track:
         return Track(np.zeros((frames, 4)), np.zeros(frames), state)
 
 
-def key_frames(times: NDArray[np.float64], seconds_apart: float = KEY_FRAME_SECONDS) -> list[int]:
+def key_frames(times: NDArray[np.float64]) -> list[int]:
     """The first frame, the last, and frames evenly spread in time between them."""
-    spans = max(int(np.ceil((times[-1] - times[0]) / seconds_apart)), 2)
+    spans = max(int(np.ceil((times[-1] - times[0]) / KEY_FRAME_SECONDS)), 3)
     wanted = np.interp(np.linspace(times[0], times[-1], spans + 1), times, np.arange(len(times)))
     return sorted({round(index) for index in wanted.tolist()})
 
 
 def track_object(clip: Clip, detections: Detections) -> Track:
     keys = key_frames(clip.times)
-    convincing = [(key, found) for key in keys for found in detections(key) if found.convincing]
-    if not convincing:
+    scores = [max((found.score for found in detections(key)), default=0.0) for key in keys]
+    if not _is_present(scores):
         return Track.absent(len(clip))
-    start, best = max(convincing, key=lambda pair: pair[1].score)
+    start = keys[int(np.argmax(scores))]
+    best = max(detections(start), key=lambda found: found.score)
     evidence = _Evidence(len(clip))
     evidence.note_detection(start, best.box, 1.0)
     for onward in ([k for k in keys if k >= start], [k for k in reversed(keys) if k <= start]):
@@ -71,6 +77,12 @@ def track_object(clip: Clip, detections: Detections) -> Track:
         for here, there in pairwise(onward):
             box = walk.link(here, box, there)
     return evidence.track(clip.times)
+
+
+def _is_present(scores: Sequence[float]) -> bool:
+    """Whether the key frames' best scores show the object. A weak score must recur to count."""
+    plausible = sum(score >= _PLAUSIBLE_SCORE for score in scores)
+    return max(scores) >= _CERTAIN_SCORE or plausible >= min(_PLAUSIBLE_KEY_FRAMES, len(scores))
 
 
 class _Evidence:
@@ -175,9 +187,9 @@ class _Walk:
         """The detection that is this object, and not merely something that fits its name."""
         colours = self._clip.view(index).colours
         expected = (arrived.box if arrived else self._last_box).clip(0, 1)
-        needed_elsewhere = max(
-            _REFOUND_LIKENESS, arrived.likeness + _CLEARLY_MORE_ALIKE if arrived else 0
-        )
+        # A jump is judged by the first look, since the learned one may have drifted with the box.
+        first_likeness = partial(self._best_appearance.likeness, colours)
+        to_beat = first_likeness(arrived.box) + _CLEARLY_MORE_ALIKE if arrived else 0.0
         best, best_merit = None, 0.0
         for detection in self._detections(index):
             box = detection.box
@@ -186,7 +198,11 @@ class _Walk:
             if arrived and fit >= _SAME_OBJECT_OVERLAP:
                 plausible = likeness >= max(_VISIBLE_LIKENESS, arrived.likeness - 0.2)
             else:
-                plausible = likeness >= needed_elsewhere and self._could_be_the_object(box)
+                plausible = (
+                    max(likeness, first_likeness(box)) >= _REFOUND_LIKENESS
+                    and first_likeness(box) >= to_beat
+                    and self._could_be_the_object(detection)
+                )
             distance = np.linalg.norm(box_center(box) - box_center(expected))
             nearness = (0.2 + fit) / (1 + distance / box_size(self._best.box).max())
             merit = float(likeness**2 * detection.score**0.3 * nearness)
@@ -194,7 +210,10 @@ class _Walk:
                 best, best_merit = _Sighting(index, box, likeness), merit
         return best
 
-    def _could_be_the_object(self, box: Box) -> bool:
+    def _could_be_the_object(self, detection: Detection) -> bool:
+        if detection.score < min(_PLAUSIBLE_SCORE, _REFOUND_SHARE_OF_BEST * self._best.score):
+            return False
+        box = detection.box
         sizes = (box_area(self._best.box), box_area(self._last_box))
         fits = min(sizes) / _MAX_AREA_RATIO <= box_area(box) <= max(sizes) * _MAX_AREA_RATIO
         return fits and all(overlap(box, other) < _AGREEING_OVERLAP for other in self._bystanders)

@@ -23,7 +23,7 @@ def write_tracks(path: Path, graphs: Mapping[str, SceneGraph[np.ndarray]]) -> No
         for episode, graph in graphs.items():
             boxes = np.concatenate([graph.center, graph.size], axis=-1)
             for frame, column in np.ndindex(*graph.state.shape):
-                node, state = graph.nodes[column], NodeState(graph.state[frame, column])
+                node, state = graph.nodes[column], NodeState(int(graph.state[frame, column]))
                 is_gap = state == NodeState.ABSENT
                 writer.writerow(
                     [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
@@ -119,7 +120,7 @@ def _displayed_frames(path: Path, container: InputContainer) -> Iterator[Frame]:
     check_resolution(path, stream.width, stream.height)
     check_length(path, _declared_end(container, stream) - _start(stream), stream.frames)
     frames = _decoded_frames(path, container, stream)
-    first = next(frames, None)
+    start, first = next(frames, (0.0, None))
     if first is None:
         raise OnlookerError(f"{path} holds no frame that can be decoded. {_COPY_AGAIN}")
 
@@ -129,8 +130,8 @@ def _displayed_frames(path: Path, container: InputContainer) -> Iterator[Frame]:
     display = np.eye(3) if matrix is None else np.frombuffer(bytes(matrix), np.int32).reshape(3, 3)
     reformatter = VideoReformatter()
     previous_time = -np.inf
-    for count, frame in enumerate(chain([first], frames), 1):
-        time = _timestamp(path, stream, frame) - _timestamp(path, stream, first)
+    for count, (stamp, frame) in enumerate(chain([(start, first)], frames), 1):
+        time = stamp - start
         check_length(path, time, count)
         if time < previous_time:
             raise OnlookerError(
@@ -154,13 +155,14 @@ def _main_stream(path: Path, container: InputContainer) -> av.VideoStream:
 
 def _decoded_frames(
     path: Path, container: InputContainer, stream: av.VideoStream
-) -> Iterator[av.VideoFrame]:
+) -> Iterator[tuple[float, av.VideoFrame]]:
     """Decode in display order, refusing what FFmpeg would conceal or pass over in silence."""
     size = path.stat().st_size
     if any(entry.pos + entry.size > size for entry in stream.index_entries):
         raise OnlookerError(f"{path} is cut short: its last frames are missing. {_COPY_AGAIN}")
     declared_end = _declared_end(container, stream)
     reached = 0.0
+    slots: deque[int | None] = deque()
     # Sound counts too: a container's duration is that of its longest track.
     for packet in container.demux():
         stamp = packet.dts if packet.pts is None else packet.pts
@@ -171,19 +173,21 @@ def _decoded_frames(
         frames = stream.decode(packet)
         if packet.is_corrupt or any(frame.is_corrupt for frame in frames):
             raise OnlookerError(f"{path} is damaged or cut short at {reached:.2f} s. {_COPY_AGAIN}")
-        yield from frames
-    # Muxers disagree about how long the last frame lasts.
-    if declared_end - reached > 1.5 / float(stream.average_rate or stream.guessed_rate or 1):
+        if container.format.name == "avi":  # It has no display times, only slots filled in turn.
+            slots.append(packet.dts)
+        for frame in frames:
+            stamp = slots.popleft() if slots else frame.best_effort_timestamp
+            if stamp is None or stream.time_base is None:
+                raise OnlookerError(f"{path} has frames without times. Export it as MP4.")
+            yield float(stamp * stream.time_base), frame
+    # Muxers disagree about how long the last frame lasts, and pad sound.
+    slack = 1.5 / float(stream.average_rate or 1) + (0.25 if container.streams.audio else 0)
+    fully_indexed = 0 < stream.frames <= len(stream.index_entries)
+    if declared_end - reached > slack and not fully_indexed:
         raise OnlookerError(
             f"{path} is cut short: it stops at {reached:.2f} s of {declared_end:.2f} s. "
             f"{_COPY_AGAIN}"
         )
-
-
-def _timestamp(path: Path, stream: av.VideoStream, frame: av.VideoFrame) -> float:
-    if frame.best_effort_timestamp is None or stream.time_base is None:
-        raise OnlookerError(f"{path} has frames without times. Export it as MP4.")
-    return float(frame.best_effort_timestamp * stream.time_base)
 
 
 def _start(stream: av.VideoStream) -> float:

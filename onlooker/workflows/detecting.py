@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import logging
 import os
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,11 +16,20 @@ from onlooker.core.files import locked_folder
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.boxes import Detector
-from onlooker.perception.graphs import ObjectNotFoundError, coverage, track_objects
+from onlooker.perception.graphs import (
+    ObjectNotFoundError,
+    absent_throughout,
+    coverage,
+    track_objects,
+)
 from onlooker.perception.owlvit import DEFAULT_MODEL, OwlVit
 from onlooker.perception.store import Episode, open_episodes
 from onlooker.perception.tracks_csv import write_tracks
 from onlooker.perception.video import Frame
+
+_MIN_SHARE_OF_EPISODES = 0.25
+
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,7 +52,8 @@ def detect(
 ) -> DetectResult:
     """Give every episode a 2-D graph of the named objects, in place of any that it has.
 
-    If an object is in no episode, raises `ObjectNotFoundError` and changes nothing.
+    If an object is in under a quarter of the episodes, raises `ObjectNotFoundError` and
+    changes nothing.
     """
     episodes = open_episodes(demos)
     if without_video := [episode.path for episode in episodes if not episode.has_video]:
@@ -63,22 +75,32 @@ def detect(
 
     with locked_folder(demos):
         graphs = {episode.name: graph_of(done, episode) for done, episode in enumerate(episodes)}
-        if missing := _never_found(list(graphs.values())):
-            raise ObjectNotFoundError(missing, demos)
+        not_found = {
+            name: lost for name, graph in graphs.items() if (lost := absent_throughout(graph))
+        }
+        _check_found(demos, len(episodes), not_found)
         for episode in episodes:
             episode.save_graph(graphs[episode.name])
     if csv is not None:
         write_tracks(csv, graphs)
+    for episode in episodes:
+        for name in not_found.get(episode.name, ()):
+            _log.warning("%r was not found in %s (%s).", name, episode.name, episode.source)
     progress("detect", 1.0, f"{len(episodes)} episodes")
-    return DetectResult(
-        frames=sum(map(len, graphs.values())),
-        coverage=coverage(list(graphs.values())),
-        not_found={name: lost for name, graph in graphs.items() if (lost := _never_found([graph]))},
-    )
+    return DetectResult(sum(map(len, graphs.values())), coverage(list(graphs.values())), not_found)
 
 
-def _never_found(graphs: Sequence[SceneGraph[np.ndarray]]) -> list[str]:
-    return [name for name, share in coverage(graphs).items() if share == 0]
+def _check_found(demos: Path, episodes: int, not_found: Mapping[str, Sequence[str]]) -> None:
+    misses = Counter(name for names in not_found.values() for name in names)
+    if never := [name for name, count in misses.items() if count == episodes]:
+        raise ObjectNotFoundError(never, str(demos))
+    for name, count in misses.items():
+        # Given enough episodes, the detector sees almost anything in one of them.
+        if episodes - count < _MIN_SHARE_OF_EPISODES * episodes:
+            where = (
+                f"{count} of the {episodes} episodes in {demos}, so the rest is likely a mistake"
+            )
+            raise ObjectNotFoundError([name], where)
 
 
 def _check_csv_path(csv: Path, episodes: Sequence[Episode]) -> None:

@@ -1,0 +1,47 @@
+"""Colours in an object's name, which pixels can confirm better than a detector can."""
+
+from __future__ import annotations
+
+import cv2
+
+from onlooker.perception.video import Image
+
+COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white")
+
+# Centre and half-width in degrees. They overlap, as people's names for colours do.
+_HUES = {
+    "red": (0, 30),
+    "orange": (25, 25),
+    "yellow": (50, 28),
+    "green": (125, 65),
+    "blue": (215, 45),
+    "purple": (285, 45),
+    "pink": (335, 45),
+}
+_MIN_SATURATION = 0.2
+_MIN_CHROMA = 15
+_MIN_SHARE = 0.05
+
+
+def recolourings(name: str) -> list[str]:
+    """The name with its colour word swapped for each colour."""
+    words = name.split()
+    return [
+        " ".join(colour if word == own else word for word in words)
+        for own in words
+        if own in COLOURS
+        for colour in COLOURS
+    ]
+
+
+def could_have_colour(name: str, pixels: Image) -> bool:
+    """False if the name begins with a colour that these pixels lack."""
+    first, _, rest = name.partition(" ")
+    if first not in _HUES or not rest:
+        return True
+    center, half_width = _HUES[first]
+    hue, saturation, value = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV).astype(float).T
+    saturation /= 255
+    coloured = (saturation >= _MIN_SATURATION) & (saturation * value >= _MIN_CHROMA)
+    near = abs((2 * hue - center + 180) % 360 - 180) <= half_width
+    return bool((coloured & near).mean() >= _MIN_SHARE)
