@@ -1,3 +1,4 @@
+import json
 import os
 from pathlib import Path
 
@@ -12,3 +13,66 @@ def data():
     if not DATA.is_dir():
         pytest.skip("third-party test data is absent: set ONLOOKER_TEST_DATA to its folder")
     return DATA
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--only-gpu-skips", action="store_true", help="fail a test that skips, unless for a GPU"
+    )
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return _refuse_skip(item.config, (yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return _refuse_skip(collector.config, (yield))
+
+
+def _refuse_skip(config, report):
+    if config.getoption("--only-gpu-skips") and report.skipped and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2]
+        if "GPU" not in reason:
+            report.outcome, report.longrepr = "failed", f"Only a GPU test may skip. {reason}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def lowering_policy(tmp_path_factory):
+    """A drawer policy that lowers the hand for five steps, and then says that it has finished."""
+    import onnx.parser
+
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 18]>
+        lower (float[B,N,3] center, float[B,N,3] size, float[B,N,4] quat_wxyz,
+               int8[B,N] node_state, float[B,1] state_in)
+        => (float[B,3] target_position, float[B,4] target_quat_wxyz, bool[B] grasp, int64[B] stage,
+            float[B] progress, bool[B] planned, bool[B] finished, float[B,1] state_out)
+        <int64 hand = {-1}, float[3] down = {0, 0, -0.05}, float step = {0.1}, float end = {0.45}>
+        {
+            position = Gather<axis = 1>(center, hand)
+            target_position = Add(position, down)
+            target_quat_wxyz = Gather<axis = 1>(quat_wxyz, hand)
+            state_out = Add(state_in, step)
+            progress = Gather<axis = 1>(state_out, hand)
+            finished = Greater(progress, end)
+            grasp = Less(progress, progress)
+            planned = Identity(grasp)
+            stage = Cast<to = 7>(grasp)
+        }
+    """)
+    metadata = {
+        "kind": "policy",
+        "format_version": 1,
+        "task": "drawer",
+        "objects": ["cube"],
+        "stages": [{"mover": "cube", "anchor": None}],
+        "state": {"reset": [0]},
+        "rig": {"arm": {"rate_hz": 10}},
+    }
+    model.metadata_props.add(key="onlooker", value=json.dumps(metadata))
+    path = tmp_path_factory.mktemp("lowering") / "policy.onnx"
+    path.write_bytes(model.SerializeToString())
+    return path
