@@ -21,11 +21,11 @@ from onlooker.graph_reward.learning import LearnedReward, learn_reward
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.names import nodes_for
-from onlooker.perception.owlvit import DEFAULT_MODEL
 from onlooker.perception.sources import find_recordings
 from onlooker.perception.store import Episode, is_demonstrations, open_episodes
-from onlooker.workflows.detecting import detect
+from onlooker.policies.seeds import check_seed
 from onlooker.workflows.importing import import_demonstrations
+from onlooker.workflows.report import write_report
 from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
 
 _DEMOS = "demos"
@@ -42,6 +42,7 @@ class RewardResult:
     """Why, by the demonstration's name."""
     reward: Path
     """The exported `reward.onnx`."""
+    report: Path
 
 
 def reward(
@@ -60,6 +61,7 @@ def reward(
     """
     paths, out = [Path(path) for path in paths], Path(out)
     names = [node.track_id for node in nodes_for(objects)] if objects else []
+    check_seed(seed)
     _training_device(device)
     if not (out / LOCK_NAME).exists():
         _require_empty(out)  # Before a lock file is left in somebody's own folder.
@@ -75,9 +77,16 @@ def reward(
             for name in (REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS):
                 (out / name).unlink(missing_ok=True)
             raise
+        report = write_report(out)
     stages = learned.reward.stages
     return RewardResult(
-        len(stages), stages, learned.audit, len(episodes), learned.left_out, out / REWARD_ONNX
+        len(stages),
+        stages,
+        learned.audit,
+        len(episodes),
+        learned.left_out,
+        out / REWARD_ONNX,
+        report,
     )
 
 
@@ -108,7 +117,7 @@ def fit_reward(
         "seed": seed,
         "space": learned.reward.space,
         "objects": learned.reward.track_ids,
-        "detector": DEFAULT_MODEL if learned.reward.space == "2d" else None,
+        "detector": _detector() if learned.reward.space == "2d" else None,
         "stages": [asdict(stage) for stage in learned.reward.stages],
         "episodes": [
             {
@@ -165,13 +174,22 @@ def _episodes_with_graphs(
         )
     if filmless := [episode for episode in episodes if not episode.has_video]:
         _graph_of(filmless[0]).select(objects)  # Says which name is missing, and which are there.
+    from onlooker.workflows.detecting import detect
+
     if stored:
         for episode in episodes:
             shutil.copytree(episode.path, demos / episode.name)
     else:
         import_demonstrations(paths, demos, progress=progress)
-    detect(demos, objects, model=DEFAULT_MODEL, device=device, progress=progress)
+    detect(demos, objects, model=_detector(), device=device, progress=progress)
     return open_episodes(demos)
+
+
+def _detector() -> str:
+    """Imported late, like `detect`: OpenCV needs a GL library, and `teach` must not."""
+    from onlooker.perception.owlvit import DEFAULT_MODEL
+
+    return DEFAULT_MODEL
 
 
 def _graph_of(episode: Episode) -> SceneGraph[np.ndarray]:
