@@ -1,1 +1,33 @@
 """Show a robot a task, and it learns it."""
+
+from onlooker.api import (
+    detect,
+    doctor,
+    evaluate,
+    import_demonstrations,
+    list_available,
+    play,
+    record,
+    reward,
+    score,
+    teach,
+    train,
+)
+from onlooker.core.errors import OnlookerError
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "OnlookerError",
+    "detect",
+    "doctor",
+    "evaluate",
+    "import_demonstrations",
+    "list_available",
+    "play",
+    "record",
+    "reward",
+    "score",
+    "teach",
+    "train",
+]

@@ -16,6 +16,7 @@ from onlooker.envs.scene import build_model
 from onlooker.envs.task import Task
 from onlooker.envs.tasks import make_task
 from onlooker.perception.store import Episode, add_episode, is_demonstrations, open_episodes
+from onlooker.policies.seeds import check_seed
 
 # Where the store keeps an episode that a killed recorder left unfinished.
 _SET_ASIDE = "interrupted"
@@ -35,6 +36,7 @@ def record(
 ) -> RecordResult:
     """Add `episodes` demonstrations, with video, graphs and calibration, to the folder `out`."""
     chosen = make_task(task)
+    check_seed(seed)
     if episodes < 1:
         raise OnlookerError(f"--episodes is {episodes}. Ask for at least 1.")
     _check_destination(out, task)

@@ -1,0 +1,226 @@
+"""The commands as Python functions. Each imports its workflow only when it is called."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from onlooker.policies.evaluation import Evaluation
+    from onlooker.workflows.detecting import DetectResult
+    from onlooker.workflows.doctor import Diagnosis
+    from onlooker.workflows.importing import ImportResult
+    from onlooker.workflows.listing import Listing
+    from onlooker.workflows.play import PlayResult
+    from onlooker.workflows.record import RecordResult
+    from onlooker.workflows.reward import RewardResult
+    from onlooker.workflows.score import ScoreResult
+    from onlooker.workflows.train import TrainResult
+
+Device = Literal["auto", "cpu", "cuda"]
+
+
+def teach(
+    task: str | None = None,
+    *,
+    demos: str | Path | None = None,
+    out: str | Path | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    minutes: float | None = None,
+    resume: bool = False,
+    num_envs: int | None = None,
+    episodes: int = 200,
+    progress: Progress = silent,
+) -> TrainResult:
+    """Learn a reward, its stages and a policy from demonstrations, then evaluate and report."""
+    from onlooker.workflows.teach import teach
+
+    return teach(
+        task,
+        demos=_optional_path(demos),
+        out=_optional_path(out),
+        seed=seed,
+        device=device,
+        minutes=minutes,
+        resume=resume,
+        num_envs=num_envs,
+        episodes=episodes,
+        progress=progress,
+    )
+
+
+def train(
+    task: str,
+    *,
+    reward: str | Path,
+    out: str | Path | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    minutes: float | None = None,
+    resume: bool = False,
+    num_envs: int | None = None,
+    episodes: int = 200,
+    progress: Progress = silent,
+) -> TrainResult:
+    """Train a policy on the learned reward in the run folder `reward`."""
+    from onlooker.workflows.train import train
+
+    return train(
+        task,
+        reward=Path(reward),
+        out=_optional_path(out),
+        seed=seed,
+        device=device,
+        minutes=minutes,
+        resume=resume,
+        num_envs=num_envs,
+        episodes=episodes,
+        progress=progress,
+    )
+
+
+def evaluate(
+    policy: str | Path,
+    *,
+    episodes: int = 200,
+    seed: int = 0,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> Evaluation:
+    """Measure the true success of a run folder, an .onnx file or a bundled policy."""
+    from onlooker.workflows.evaluate import evaluate
+
+    return evaluate(policy, episodes=episodes, seed=seed, device=device, progress=progress)
+
+
+def play(
+    policy: str | Path,
+    *,
+    video: str | Path | None = None,
+    episodes: int | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    host: str = "127.0.0.1",
+    port: int = 8080,
+    progress: Progress = silent,
+) -> PlayResult:
+    """Show a policy in a browser, or film it. `episodes` is by default endless, or 1 on film."""
+    from onlooker.workflows.play import play
+
+    return play(
+        policy,
+        video=_optional_path(video),
+        episodes=episodes,
+        seed=seed,
+        device=device,
+        host=host,
+        port=port,
+        progress=progress,
+    )
+
+
+def record(
+    task: str, out: str | Path, *, episodes: int = 25, seed: int = 0, progress: Progress = silent
+) -> RecordResult:
+    """Add scripted demonstrations of a simulated task to the folder `out`."""
+    from onlooker.workflows.record import record
+
+    return record(task, Path(out), episodes=episodes, seed=seed, progress=progress)
+
+
+def import_demonstrations(
+    paths: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    fps: float | None = None,
+    progress: Progress = silent,
+) -> ImportResult:
+    """Add videos and image folders to the demonstrations in `out`: all of them, or none."""
+    from onlooker.workflows.importing import import_demonstrations
+
+    return import_demonstrations(_paths(paths), Path(out), fps=fps, progress=progress)
+
+
+def detect(
+    demos: str | Path,
+    objects: str | Sequence[str],
+    *,
+    csv: str | Path | None = None,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> DetectResult:
+    """Add scene graphs of the named objects, a list or "a,b", to a folder of demonstrations."""
+    from onlooker.workflows.detecting import detect
+
+    return detect(
+        Path(demos), _names(objects), csv=_optional_path(csv), device=device, progress=progress
+    )
+
+
+def reward(
+    paths: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    objects: str | Sequence[str] | None = None,
+    seed: int = 0,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> RewardResult:
+    """Learn a reward and its stages from demonstrations or videos, into the run folder `out`."""
+    from onlooker.workflows.reward import reward
+
+    return reward(
+        _paths(paths),
+        Path(out),
+        objects=_names(objects or ()),
+        seed=seed,
+        device=device,
+        progress=progress,
+    )
+
+
+def score(
+    run: str | Path,
+    video: str | Path,
+    *,
+    out: str | Path | None = None,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> ScoreResult:
+    """Judge how far a video gets with the task whose reward is in `run`, and plot it."""
+    from onlooker.workflows.score import score
+
+    return score(Path(run), Path(video), out=_optional_path(out), device=device, progress=progress)
+
+
+def list_available() -> Listing:
+    """The tasks and the bundled policies."""
+    from onlooker.workflows.listing import list_available
+
+    return list_available()
+
+
+def doctor() -> Diagnosis:
+    """What this machine can run, and how to add the rest."""
+    from onlooker.workflows.doctor import doctor
+
+    return doctor()
+
+
+def _optional_path(path: str | Path | None) -> Path | None:
+    return None if path is None else Path(path)
+
+
+def _paths(paths: str | Path | Sequence[str | Path]) -> list[Path]:
+    if not paths:
+        raise OnlookerError("No input is given. Name at least one video or folder.")
+    return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
+
+
+def _names(objects: str | Sequence[str]) -> list[str]:
+    return objects.split(",") if isinstance(objects, str) else list(objects)

@@ -1,0 +1,160 @@
+"""Each command's arguments. They have the names and defaults of the Python function's."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from tyro.conf import Positional, arg
+
+from onlooker import api
+
+Seed = Annotated[int, arg(help="Fixes every random choice.")]
+Device = Annotated[api.Device, arg(help="Where to compute.")]
+Policy = Annotated[
+    Positional[str],
+    arg(metavar="POLICY", help="A run folder, an .onnx file, or a bundled policy's name."),
+]
+Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
+
+
+@dataclass(kw_only=True)
+class Command:
+    json: bool = False
+    """Print one JSON object on standard output, and nothing else."""
+
+
+@dataclass(kw_only=True)
+class Training(Command):
+    out: Annotated[Path | None, arg(metavar="RUN")] = None
+    """The run folder, by default one under runs/."""
+    seed: Seed = 0
+    device: Device = "auto"
+    minutes: Annotated[float | None, arg(metavar="FLOAT")] = None
+    """A time budget for training."""
+    resume: bool = False
+    """Carry on with an interrupted run."""
+    num_envs: Annotated[int | None, arg(metavar="INT")] = None
+    """Worlds simulated at once, by default as suits the device."""
+    episodes: int = 200
+    """Episodes in the final evaluation."""
+
+
+@dataclass(kw_only=True)
+class Teach(Training):
+    """Learn a reward, stages and a policy from demonstrations."""
+
+    task: Annotated[Positional[str | None], arg(metavar="TASK")] = None
+    """A name from `onlooker list`. Without --demos, a script demonstrates it."""
+    demos: Annotated[Path | None, arg(metavar="DIR")] = None
+    """Demonstrations to learn from."""
+
+
+@dataclass(kw_only=True)
+class Train(Training):
+    """Train a policy on a reward that is already learned."""
+
+    task: Task
+    reward: Annotated[Path, arg(metavar="RUN")]
+    """The run folder that holds the reward."""
+
+
+@dataclass(kw_only=True)
+class Evaluate(Command):
+    """Measure a policy's true success on fresh episodes."""
+
+    policy: Policy
+    episodes: int = 200
+    """How many to run."""
+    seed: Seed = 0
+    device: Device = "auto"
+
+
+@dataclass(kw_only=True)
+class Play(Command):
+    """Watch a policy in a browser, or film it."""
+
+    policy: Policy
+    video: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Write this new .mp4 file, and start no viewer."""
+    episodes: Annotated[int | None, arg(metavar="INT")] = None
+    """How many to play: by default one on film, and until Ctrl-C in the viewer."""
+    seed: Seed = 0
+    device: Device = "auto"
+    host: str = "127.0.0.1"
+    """The viewer's address. It has no password, so any other opens it to the network."""
+    port: int = 8080
+    """The viewer's port, or 0 for any that is free."""
+
+
+@dataclass(kw_only=True)
+class Record(Command):
+    """Record scripted demonstrations of a simulated task."""
+
+    task: Task
+    out: Annotated[Path, arg(metavar="DIR")]
+    """A new folder, or demonstrations of the same task to add to."""
+    episodes: int = 25
+    """How many to add."""
+    seed: Seed = 0
+
+
+@dataclass(kw_only=True)
+class Import(Command):
+    """Turn videos and image folders into demonstrations."""
+
+    paths: Positional[list[Path]]
+    """Videos, folders of videos, or folders of images."""
+    out: Annotated[Path, arg(metavar="DIR")]
+    """A new folder, or demonstrations to add to."""
+    fps: Annotated[float | None, arg(metavar="FLOAT")] = None
+    """The frame rate of image folders. Videos keep their own times."""
+
+
+@dataclass(kw_only=True)
+class Detect(Command):
+    """Add scene graphs to demonstrations."""
+
+    demos: Annotated[Positional[Path], arg(metavar="DIR")]
+    """A folder of demonstrations."""
+    objects: Annotated[str, arg(metavar="NAMES")]
+    """What to look for, such as "red cup,plate"."""
+    csv: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Also write the tracks to this file."""
+    device: Device = "auto"
+
+
+@dataclass(kw_only=True)
+class Reward(Command):
+    """Learn a reward and its stages from demonstrations or videos."""
+
+    paths: Positional[list[Path]]
+    """One folder of demonstrations, or videos and folders of videos."""
+    out: Annotated[Path, arg(metavar="RUN")]
+    """A new run folder."""
+    objects: Annotated[str | None, arg(metavar="NAMES")] = None
+    """What to look for, such as "red cup,plate". Needed where there are no graphs yet."""
+    seed: Seed = 0
+    device: Device = "auto"
+
+
+@dataclass(kw_only=True)
+class Score(Command):
+    """Judge how far a new video gets with a learned task."""
+
+    run: Annotated[Positional[Path], arg(metavar="RUN")]
+    """The run folder that holds the reward."""
+    video: Annotated[Positional[Path], arg(metavar="VIDEO")]
+    """A video file, or one episode's folder."""
+    out: Annotated[Path | None, arg(metavar="PATH")] = None
+    """The plot's .png file or a folder for it, by default RUN/scores."""
+    device: Device = "auto"
+
+
+@dataclass(kw_only=True)
+class List(Command):
+    """List the tasks and the bundled policies."""
+
+
+@dataclass(kw_only=True)
+class Doctor(Command):
+    """Say what this machine can run, and how to add the rest."""

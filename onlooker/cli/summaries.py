@@ -1,0 +1,117 @@
+"""Each command's result, as lines for a person to read."""
+
+from __future__ import annotations
+
+from datetime import timedelta
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from onlooker.policies.evaluation import Evaluation
+    from onlooker.workflows.detecting import DetectResult
+    from onlooker.workflows.doctor import Diagnosis
+    from onlooker.workflows.importing import ImportResult
+    from onlooker.workflows.listing import Listing
+    from onlooker.workflows.play import PlayResult
+    from onlooker.workflows.record import RecordResult
+    from onlooker.workflows.reward import RewardResult
+    from onlooker.workflows.score import ScoreResult
+    from onlooker.workflows.train import TrainResult
+
+
+def training(result: TrainResult) -> list[str]:
+    return [
+        _success(result.success_rate, result.interval, result.episodes),
+        f"Stages: {result.stages}",
+        f"Time: {timedelta(seconds=round(result.seconds))}",
+        f"Policy: {result.policy}",
+        f"Report: {result.report}",
+    ]
+
+
+def evaluation(result: Evaluation) -> list[str]:
+    return [
+        _success(result.success_rate, result.interval, result.episodes),
+        *(f"  {milestone.name}: {milestone.rate:.1%}" for milestone in result.milestones),
+    ]
+
+
+def play(result: PlayResult) -> list[str]:
+    outcome = f"Succeeded in {result.successes} of {_count(result.episodes, 'episode')}."
+    return [outcome, f"Video: {result.video}"] if result.video else [outcome]
+
+
+def record(result: RecordResult) -> list[str]:
+    return [f"Recorded {_count(result.episodes, 'episode')}. {result.out} holds {result.total}."]
+
+
+def imported(result: ImportResult) -> list[str]:
+    return [
+        f"Imported {_count(len(result.episodes), 'episode')}.",
+        *(
+            f"  {e.name}: {e.source}, {e.frames} frames, {e.seconds:.1f} s, {e.width} x {e.height}"
+            for e in result.episodes
+        ),
+    ]
+
+
+def detection(result: DetectResult) -> list[str]:
+    return [
+        f"Made scene graphs of {_count(result.frames, 'frame')}.",
+        *(f"  {name}: in {share:.0%} of them" for name, share in result.coverage.items()),
+        *(f"Not found in {name}: {', '.join(lost)}" for name, lost in result.not_found.items()),
+    ]
+
+
+def reward(result: RewardResult) -> list[str]:
+    failed = [name for name, check in result.audit["checks"].items() if not check["passed"]]
+    verdict = f"FAILED {', '.join(failed)}" if failed else "passed"
+    return [
+        f"Found {_count(result.stages, 'stage')} in {_count(result.episodes, 'demonstration')}.",
+        *(
+            f"  {number}. move {stage.mover}"
+            + (f", relative to {stage.anchor}" if stage.anchor else "")
+            for number, stage in enumerate(result.stage_details, 1)
+        ),
+        *(f"Left out {name}: {why}" for name, why in result.left_out.items()),
+        f"Audit: {verdict}. {result.audit['note']}",
+        f"Reward: {result.reward}",
+        f"Report: {result.report}",
+    ]
+
+
+def score(result: ScoreResult) -> list[str]:
+    return [
+        f"{'Success' if result.success else 'No success'}: progress ends at "
+        f"{result.progress[-1]:.2f}, in stage {result.stage[-1] + 1}.",
+        f"Plot: {result.plot}",
+    ]
+
+
+def listing(result: Listing) -> list[str]:
+    return [
+        "Tasks:",
+        *(f"  {name:<12} {description}" for name, description in result.tasks.items()),
+        f"Bundled policies: {', '.join(result.policies) or 'none'}",
+    ]
+
+
+def diagnosis(result: Diagnosis) -> list[str]:
+    lines = [result.machine]
+    for check in result.checks:
+        lines.append(f"{'yes' if check.ok else 'NO':<4} {check.name}, for {check.needed_for}")
+        lines += [f"       {text}" for text in (check.detail, check.remedy) if text]
+    return lines
+
+
+def _success(rate: float, interval: Sequence[float], episodes: int) -> str:
+    low, high = interval
+    return (
+        f"Success: {rate:.1%} of {_count(episodes, 'episode')} "
+        f"(95% interval {low:.1%} to {high:.1%})"
+    )
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'' if number == 1 else 's'}"

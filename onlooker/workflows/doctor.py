@@ -1,0 +1,96 @@
+"""`doctor`: what this machine can run, and how to add the rest."""
+
+from __future__ import annotations
+
+import os
+import platform
+from dataclasses import dataclass
+from importlib import import_module
+from shutil import which
+
+_REINSTALL = "In Onlooker's folder, run: pip install ."
+_ADD_EXTRA = 'In Onlooker\'s folder, run: pip install ".[{}]"'
+_SYSTEM_LIBRARIES = (
+    "OpenCV needs two system libraries, even with no screen. "
+    "On Debian or Ubuntu, run: sudo apt-get install libgl1 libglib2.0-0"
+)
+
+_TRAINING = ("torch", "torch_geometric", "scipy", "safetensors", "onnxscript", "onnxruntime")
+_PICTURES = ("av", "PIL", "matplotlib", "jinja2")
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    needed_for: str
+    detail: str
+    """What was found, or what went wrong."""
+    remedy: str | None
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    machine: str
+    checks: list[Check]
+
+
+def doctor() -> Diagnosis:
+    """Import what each command needs. Nothing is downloaded or changed."""
+    checks = [
+        _imports(
+            "simulation", "record, eval, play", ("mujoco", "torch", "onnxruntime", "gymnasium")
+        ),
+        _imports("training", "teach, train, reward", (*_TRAINING, "tensorboard")),
+        _imports("video", "import, record, reports", _PICTURES),
+        _imports("viewer", "play in a browser", ("viser",)),
+        _imports("tracking", "detect; reward and score on videos", ("cv2",)),
+        _imports(
+            "detector",
+            "detect; reward and score on videos",
+            ("transformers",),
+            _ADD_EXTRA.format("vision"),
+        ),
+        _cuda(),
+        _imports("gpu physics", "--device cuda", ("mujoco_warp",), _ADD_EXTRA.format("gpu")),
+    ]
+    system = f"{platform.system()} {platform.machine()}"
+    return Diagnosis(
+        f"{system}, {os.cpu_count()} cores, Python {platform.python_version()}", checks
+    )
+
+
+def _imports(
+    name: str, needed_for: str, modules: tuple[str, ...], remedy: str = _REINSTALL
+) -> Check:
+    found = []
+    for module in modules:
+        try:
+            found.append(f"{module} {getattr(import_module(module), '__version__', '')}".strip())
+        except Exception as error:  # A broken installation may raise anything.
+            if module == "cv2" and ".so" in str(error):
+                remedy = _SYSTEM_LIBRARIES
+            if "MUJOCO_GL" in os.environ and module == "mujoco" and not _is_absent(error, module):
+                remedy = "Unset MUJOCO_GL: Onlooker draws without GL."
+            return Check(name, False, needed_for, f"{module}: {error}", remedy)
+    return Check(name, True, needed_for, ", ".join(found), None)
+
+
+def _is_absent(error: Exception, module: str) -> bool:
+    return isinstance(error, ModuleNotFoundError) and error.name == module
+
+
+def _cuda() -> Check:
+    name, needed_for = "cuda", "--device cuda"
+    if not (installed := _imports(name, needed_for, ("torch",))).ok:
+        return installed
+    import torch
+
+    if torch.cuda.is_available():
+        return Check(name, True, needed_for, torch.cuda.get_device_name(), None)
+    remedy = (
+        "Install a CUDA build of PyTorch that suits the driver: https://pytorch.org/get-started"
+        if which("nvidia-smi")
+        else "Optional: it takes an NVIDIA GPU and its driver. Everything also runs on the CPU."
+    )
+    return Check(name, False, needed_for, f"{installed.detail} finds no GPU", remedy)
