@@ -20,11 +20,11 @@ def test_a_film_shows_the_arm_move_and_tells_the_true_outcome(lowering_policy, t
     assert frames[1].time == pytest.approx(0.1)
     assert len(frames) == 2 * (5 + 15)
     first, last, next_start = (frames[index].image.astype(int) for index in (0, 4, 20))
-    assert (np.abs(first - last)[:400] > 50).any(axis=-1).sum() > 500
-    assert (np.abs(first - next_start)[:400] > 50).any(axis=-1).sum() > 500
+    assert (np.abs(first - last)[60:] > 50).any(axis=-1).sum() > 500
+    assert (np.abs(first - next_start)[60:] > 50).any(axis=-1).sum() > 500
 
     def bar_length(image):
-        return (image[-15, :, 2] - image[-15, :, 0] > 100).sum()
+        return (image[41, :, 2] - image[41, :, 0] > 100).sum()
 
     assert bar_length(last) == pytest.approx(5 * bar_length(first), rel=0.1)
     assert bar_length(last) > 200

@@ -17,7 +17,7 @@ from onlooker.perception.video import write_video
 from onlooker.workflows.drawing import INK, stage_colour
 from onlooker.workflows.play.rollout import Moment, Rollout
 
-_CAMERA = Camera.looking_at((1.25, -0.78, 0.72), (0.36, 0.03, 0.2), 640, 480, vertical_fov=0.66)
+_CAMERA = Camera.looking_at((1.25, -0.78, 0.72), (0.38, 0.05, 0.18), 640, 424, vertical_fov=0.55)
 _FONT = ImageFont.load_default(18)
 _BANNER = 56
 _MARGIN = 14
@@ -55,17 +55,17 @@ def _check_destination(path: Path) -> None:
 
 
 def _captioned(frame: np.ndarray, moment: Moment, stages: int) -> np.ndarray:
-    image = Image.fromarray(frame)
-    draw, (width, height) = ImageDraw.Draw(image), image.size
-    top = height - _BANNER
-    draw.rectangle((0, top, width, height), INK)
-    draw.text((_MARGIN, top + 8), moment.caption, "white", _FONT)
+    """The banner is on top, where a player's controls do not cover it."""
+    width = frame.shape[1]
+    banner = Image.new("RGB", (width, _BANNER), INK)
+    draw = ImageDraw.Draw(banner)
+    draw.text((_MARGIN, 8), moment.caption, "white", _FONT)
     clock = f"{float(moment.graph.times):.1f} s"
-    draw.text((width - _MARGIN, top + 8), clock, "#aab3c2", _FONT, anchor="ra")
+    draw.text((width - _MARGIN, 8), clock, "#aab3c2", _FONT, anchor="ra")
     pitch = (width - 2 * _MARGIN + _GAP) / stages
     for stage in range(stages):
         left, length = _MARGIN + stage * pitch, pitch - _GAP
-        draw.rectangle((left, top + 38, left + length, top + 45), "#414b5c")
+        draw.rectangle((left, 38, left + length, 45), "#414b5c")
         if filled := min(max(moment.stage + moment.progress - stage, 0), 1):
-            draw.rectangle((left, top + 38, left + filled * length, top + 45), stage_colour(stage))
-    return np.asarray(image)
+            draw.rectangle((left, 38, left + filled * length, 45), stage_colour(stage))
+    return np.vstack([np.asarray(banner), frame])

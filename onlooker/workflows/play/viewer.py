@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import socket
 import threading
 import time
@@ -27,6 +28,8 @@ _SHARP_SHAPES = (mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CYLINDER)
 def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress: Progress) -> None:
     """Play in real time until `episodes` have ended. One that the button cuts short is not one."""
     _check_address(host, port)
+    # Browsers open spare connections and drop them, and each would be logged with a traceback.
+    logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
     server = viser.ViserServer(host, port, label="Onlooker", verbose=False)
     try:
         viewer, period = _Viewer(server, rollout), rollout.simulation.period
@@ -62,7 +65,7 @@ class _Viewer:
     def __init__(self, server: viser.ViserServer, rollout: Rollout) -> None:
         self._server, self._rollout = server, rollout
         scene, gui, simulation = server.scene, server.gui, rollout.simulation
-        server.initial_camera.position = (1.0, -0.6, 0.65)
+        server.initial_camera.position = (0.88, -0.42, 0.5)
         server.initial_camera.look_at = (0.4, 0.05, 0.2)
         gui.configure_theme(show_logo=False, show_share_button=False)
         # Viser's setters are typed as read-only.
@@ -104,10 +107,10 @@ class _Viewer:
                 colours[node] = getrgb(node_colour(graph, node))
                 inferred = graph.state[node] == NodeState.INFERRED
                 label.text = graph.nodes[node].label + (" (inferred)" if inferred else "")
-                corners = edges[node].reshape(-1, 3)
-                label.position = (*graph.center[node, :2], corners[:, 2].max())
+                # Each at another corner, since boxes inside one another share their middle.
+                label.position = edges[node, 5 * node % edges.shape[1], 1]
             self._server.scene.add_line_segments(
-                "/graph/boxes", edges.reshape(-1, 2, 3), colours.reshape(-1, 2, 3), thickness=0.002
+                "/graph/boxes", edges.reshape(-1, 2, 3), colours.reshape(-1, 2, 3), thickness=0.004
             )
             self._graph.visible = self._show_boxes.value
             self._caption.value, self._progress.value = moment.caption, 100 * moment.progress

@@ -11,6 +11,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 from PIL import Image
+from scipy.ndimage import uniform_filter1d
 
 from onlooker.workflows.drawing import INK, stage_colour
 from onlooker.workflows.report.contents import Contents, Demonstration
@@ -112,7 +113,10 @@ def learning(contents: Contents, history: list[dict[str, Any]]) -> Figure:
         for index, values in enumerate(np.array([row[key] for row in history], float).T):
             known = np.isfinite(values)
             label = f"{index + 1}. move {contents.stages[index].mover}"
-            axes.plot(steps[known], values[known], color=stage_colour(index), lw=1.6, label=label)
+            at, raw, colour = steps[known], values[known], stage_colour(index)
+            smooth = uniform_filter1d(raw, len(raw) // 25 + 1, mode="nearest")
+            axes.plot(at, raw, color=colour, lw=0.7, alpha=0.25)
+            axes.plot(at, smooth, color=colour, lw=1.8, label=label)
         axes.set(xlabel="steps (millions)", xlim=(0, None))
         axes.grid(axis="y")
     completion.set(title="Stage completed, as the reward judges it", ylim=(-0.03, 1.03))

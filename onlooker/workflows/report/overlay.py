@@ -52,10 +52,12 @@ class Overlay:
         objects = [node for node in nodes if self._graph.nodes[node].role == "object"]
         self._draw_edges(axes, frame, objects, scale)
         self._draw_stage(axes, frame, scale)
-        taken: list[np.ndarray] = []
+        drawn = nodes if hands else objects
+        labels: list[np.ndarray] = []
         # Small things have the least choice of where their label goes.
-        for node in sorted(nodes if hands else objects, key=self._graph.size[frame].sum(-1).item):
-            taken.append(self._draw_node(axes, frame, node, scale, taken))
+        for node in sorted(drawn, key=self._graph.size[frame].sum(-1).item):
+            others = [self._centres[frame, other] for other in drawn if other != node]
+            labels.append(self._draw_node(axes, frame, node, scale, labels + others))
 
     def _draw_edges(self, axes: Axes, frame: int, objects: list[int], scale: float) -> None:
         lines = [self._centres[frame, list(pair)] for pair in combinations(objects, 2)]
@@ -72,9 +74,9 @@ class Overlay:
         axes.plot(*path.T, color=colour, **_haloed(2 * scale, "white", 0.9))
 
     def _draw_node(
-        self, axes: Axes, frame: int, node: int, scale: float, taken: list[np.ndarray]
+        self, axes: Axes, frame: int, node: int, scale: float, others: list[np.ndarray]
     ) -> np.ndarray:
-        """Returns where its label went, which is as far as can be from those in `taken`."""
+        """Returns where its label went, which is clear of the points `others` if it can be."""
         colour, edges = node_colour(self._graph, node), self._edges(frame, node)
         inferred = self._graph.state[frame, node] == NodeState.INFERRED
         dashes = (0, (2, 1.5)) if inferred else "solid"
@@ -87,15 +89,11 @@ class Overlay:
         corners, span = edges.reshape(-1, 2), self._high - self._low
         above, below = corners[corners[:, 1].argmin()], corners[corners[:, 1].argmax()]
         left, right = corners[corners[:, 0].argmin()], corners[corners[:, 0].argmax()]
-        steps = [(0, -0.045), (0, 0.045), (0.03, -0.06), (-0.03, -0.06)]
+        steps = [(0, -0.045), (0, 0.045), (0.04, -0.08), (-0.06, -0.08)]
         places = np.array([above, below, right, left]) + span * steps
         if self._graph.space == "2d":
             places[:2, 0] = self._centres[frame, node, 0]
         places = places.clip(self._low + span * (0.1, 0.04), self._high - span * (0.1, 0.04))
-        others = [
-            *taken,
-            *np.delete(self._centres[frame], node, 0)[np.delete(self._known[frame], node)],
-        ]
         place = max(places, key=lambda place: _room(place, others, span))
         axes.text(
             place[0],
