@@ -63,7 +63,7 @@ class _Trial:
         for stage, move in enumerate(self.example.moves):
             motion = self.example.motion(stage)
             still = motion[np.zeros(len(motion), int)]
-            arrays = {
+            arrays: dict[str, Any] = {
                 name: np.concatenate(
                     [getattr(motion, name)[:, [move.mover]], getattr(still, name)], axis=1
                 )

@@ -83,4 +83,7 @@ def fit_goal(relation: Relation, ends: np.ndarray, travel: float, objects: Objec
     spread = np.minimum(min(deviations, _MOST_DEVIATIONS) * ends.std(axis=0, ddof=1), widest)
     nodes = [node for node in (relation.mover, relation.anchor) if node is not None]
     floor = _JITTER_WIDTHS * float(np.linalg.norm(objects.jitter[nodes]))
+    if objects.space == "2d":
+        # A few ends can agree by chance, and in an image no contact pins an axis down.
+        floor = max(floor, objects.smallest_side(relation.mover) / (2 * (count - 1)))
     return Goal(relation, tuple(center.tolist()), tuple(np.maximum(spread, floor).tolist()))

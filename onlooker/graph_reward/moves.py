@@ -95,14 +95,16 @@ def _bouts(demo: Demonstration, objects: Objects, node: int) -> Iterator[tuple[i
         after = marks[run[-1] + 1] if run[-1] + 1 < len(marks) else len(track)
         since = max(before, min(first - 1, np.searchsorted(times, times[first] - 2 * pause)))
         until = min(after, np.searchsorted(times, times[last] + 2 * pause, "right"))
+        # Noise can complete the last stride after the object has stopped: look from the one before.
+        nearly = max(marks[run[-1] - 1], first)
         yield (
-            first - 1 - _frames_to_rest(track[since:first][::-1], still),
-            last + _frames_to_rest(track[last:until], still),
+            first - 1 - _frames_to_reach(track[since:first], track[since:first][::-1], still),
+            nearly + _frames_to_reach(track[last:until], track[nearly:until], still),
         )
 
 
-def _frames_to_rest(track: np.ndarray, still: float) -> int:
-    away = np.linalg.norm(track - np.median(track, axis=0), axis=-1)
+def _frames_to_reach(rest: np.ndarray, track: np.ndarray, still: float) -> int:
+    away = np.linalg.norm(track - np.median(rest, axis=0), axis=-1)
     return int((away <= max(still, away.min())).argmax())
 
 

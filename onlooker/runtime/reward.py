@@ -102,7 +102,7 @@ def known_boxes(graph: SceneGraph[np.ndarray]) -> np.ndarray:
 
 def missing_objects(graph: SceneGraph[np.ndarray], track_ids: Sequence[str]) -> list[str]:
     """Those of `track_ids` that have no box in any frame."""
-    shown = dict(zip(graph.track_ids, known_boxes(graph).any(axis=0), strict=True))
+    shown = dict(zip(graph.track_ids, map(np.any, known_boxes(graph).T), strict=True))
     return [track_id for track_id in track_ids if not shown.get(track_id)]
 
 

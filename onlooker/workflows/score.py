@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -81,9 +82,9 @@ def _graph_to_judge(
             )
         if (stored := episode.graph()) is not None:
             return stored
-        frames = map(Frame, episode.times, episode.frames())
+        frames: Iterator[Frame] = map(Frame, episode.times, episode.frames())
     else:
-        frames = iter(read_video(video))
+        frames = read_video(video)
     if detector is None:
         raise OnlookerError(
             f"This reward was learned from {reward.space} boxes, which {video} cannot give. "
@@ -96,7 +97,7 @@ def _graph_to_judge(
         lambda fraction: progress("detect", fraction, video.name),
     )
     if missing := missing_objects(graph, reward.track_ids):
-        raise ObjectNotFoundError(missing, video)
+        raise ObjectNotFoundError(missing, str(video))
     return graph
 
 
