@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 import torch
 from torch import Tensor
 
+from onlooker.envs.physics.replay import Replay
 from onlooker.policies.networks import ActorCritic
 
 _MAX_EPOCHS = 10
@@ -73,21 +74,28 @@ class Ppo:
     ) -> None:
         self.model, self._environment, self.settings = model, environment, settings
         self._generator = generator
-        self.optimizer = torch.optim.Adam(model.parameters(), settings.learning_rate, fused=True)
+        rate = torch.tensor(settings.learning_rate, device=generator.device)
+        self.optimizer = torch.optim.Adam(
+            model.parameters(), rate, fused=True, capturable=rate.is_cuda
+        )
+        self._replay_step = Replay(self._step, generator)
+        self._replay_improve = Replay(self._improve, generator)
 
     def iterate(self, rate_scale: float = 1.0) -> Tensor:
         """Collect one rollout and learn from it. Returns each head's mean reward."""
-        self.optimizer.param_groups[0]["lr"] = self.settings.learning_rate * rate_scale
-        with torch.no_grad():
-            steps = [self._step() for _ in range(self.settings.rollout_steps)]
-            rollout = _Rollout(*[torch.stack(column) for column in zip(*steps, strict=True)])
-            advantage, target = self._advantages(rollout)
+        self.optimizer.param_groups[0]["lr"].fill_(self.settings.learning_rate * rate_scale)
+        steps = [self._replay_step() for _ in range(self.settings.rollout_steps)]
+        return self._replay_improve(*[torch.stack(part) for part in zip(*steps, strict=True)])[0]
+
+    def _improve(self, *columns: Tensor) -> list[Tensor]:
+        rollout = _Rollout(*columns)
+        advantage, target = self._advantages(rollout)
         flat = _Rollout(*[column.flatten(0, 1) for column in rollout])
         heads = torch.arange(self.model.heads, device=flat.head.device)
         belongs = (flat.head == heads[:, None]) & flat.counts
         self._learn(flat, advantage.flatten(), target.flatten(), belongs)
         self.model.normalizer.update(flat.features, belongs)
-        return (belongs * flat.reward).sum(1) / belongs.sum(1).clamp(min=1)
+        return [(belongs * flat.reward).sum(1) / belongs.sum(1).clamp(min=1)]
 
     def optimizer_state(self) -> dict[str, Tensor]:
         state = self.optimizer.state_dict()["state"]
@@ -100,6 +108,7 @@ class Ppo:
             state.setdefault(int(at), {})[name] = value
         self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
 
+    @torch.no_grad()
     def _step(self) -> _Rollout:
         features, head = self._environment.observe()
         mean, log_std = self.model(features, head), self.model.log_std[head, 0]
@@ -110,6 +119,7 @@ class Ppo:
         log_probability = _log_probability(action, mean, log_std)
         return _Rollout(features, head, action, log_probability, reward, *outcome[1:])
 
+    @torch.no_grad()
     def _advantages(self, rollout: _Rollout) -> tuple[Tensor, Tensor]:
         last = self._environment.observe()
         features = torch.cat([rollout.features.flatten(0, 1), last.features])

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from onlooker.core.errors import OnlookerError
 from onlooker.envs.physics.interface import Physics
+from onlooker.envs.physics.replay import between_graphs
 
 try:
     import mujoco_warp
@@ -73,11 +74,14 @@ class WarpPhysics(Physics):
         self.refresh()
 
     def step(self, substeps: int, poses: bool = True) -> None:
-        with self._in_turn():
-            for _ in range(substeps):
-                wp.capture_launch(self._substep_graph)
-            if poses:
-                wp.capture_launch(self._poses_graph)
+        def launch() -> None:
+            with self._in_turn():
+                for _ in range(substeps):
+                    wp.capture_launch(self._substep_graph)
+                if poses:
+                    wp.capture_launch(self._poses_graph)
+
+        between_graphs(launch)
 
     def refresh(self, mask: Tensor | None = None) -> None:
         self.step(0)
@@ -109,10 +113,12 @@ class WarpPhysics(Physics):
         """Record a substep and the poses as graphs. Recording compiles kernels, and runs none."""
         model, data, worlds = self._model, self._data, self.num_worlds
         motion = [model.qpos0, data.qpos, data.qvel, data.qacc_warmstart, data.overflow]
+        inputs = [data.ctrl, data.mocap_pos, data.mocap_quat, data.overflow]
         demand = [data.ncollision, data.nacon, data.nefc, self._peaks]
         rotations = [data.geom_xquat, self._geom_xmat]
         wp.synchronize_device()
         with wp.ScopedCapture() as substep:
+            wp.launch(warp_kernels.flag_bad_inputs, worlds, inputs)
             wp.launch(warp_kernels.reset_blown_up, worlds, motion)
             mujoco_warp.step(model, data)
             wp.launch(warp_kernels.reset_blown_up, worlds, motion)

@@ -27,8 +27,9 @@ _MIN_NEED = 0.1
 class Practice:
     def __init__(self, policy: StagedPolicy, simulation: Simulation) -> None:
         self._policy, self._simulation = policy, simulation
-        self._track_ids = (*policy.reward.track_ids, HAND.track_id)
         device, stages = simulation.device, policy.stages
+        columns = map(simulation.graph().index, (*policy.reward.track_ids, HAND.track_id))
+        self._columns = torch.tensor(list(columns), device=device)
         self._stage_numbers = torch.arange(stages, device=device)
         self._blank = torch.zeros(
             simulation.num_worlds, Memory.width(policy.objects), device=device
@@ -85,8 +86,10 @@ class Practice:
         return done.int().tolist(), ended.int().tolist()
 
     def _look(self, memory: Memory) -> Memory:
-        graph = self._simulation.graph().select(self._track_ids)
-        return self._policy.observe(graph.center, graph.size, graph.quat_wxyz, graph.state, memory)
+        graph = self._simulation.graph()
+        arrays = (graph.center, graph.size, graph.quat_wxyz, graph.state)
+        center, size, quat, state = (array.index_select(1, self._columns) for array in arrays)
+        return self._policy.observe(center, size, quat, state, memory)
 
     def _rows(self, memory: Tensor) -> Tensor:
         snapshot = self._simulation.snapshot()
