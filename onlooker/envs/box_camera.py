@@ -127,4 +127,4 @@ class BoxCamera:
         lever = self._center[:, :-1] - self._center.gather(1, index)
         moved = center.gather(1, index) + turn(lever, turned)
         center[:, :-1] = torch.where(carried[..., None], moved, center[:, :-1])
-        yaw[:, :-1] += turned * carried
+        yaw[:, :-1] += torch.where(carried, turned, 0.0)

@@ -61,7 +61,9 @@ class ThreadedPhysics(Physics):
 
     def take_faults(self) -> Tensor:
         self._collect_warnings()
-        faulty, self._faulty = self._faulty, np.zeros_like(self._faulty)
+        # A NaN in a mocap pose does not always reach the checks that MuJoCo makes.
+        faulty = self._faulty | ~np.isfinite(self._dynamics.state).all(axis=1)
+        self._faulty[:] = False
         return torch.from_numpy(faulty)
 
     def check_capacity(self) -> None:

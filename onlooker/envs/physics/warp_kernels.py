@@ -40,6 +40,23 @@ def reset_blown_up(
 
 
 @wp.kernel
+def flag_bad_inputs(
+    ctrl: wp.array2d[float],
+    mocap_pos: wp.array2d[wp.vec3],
+    mocap_quat: wp.array2d[wp.quat],
+    overflow: wp.array[int],
+) -> None:
+    """Warp's force limits turn a NaN into a limit, so a bad input need not blow the world up."""
+    world = wp.tid()
+    for i in range(ctrl.shape[1]):
+        if not wp.isfinite(ctrl[world, i]):
+            overflow[world] = overflow[world] | _BLOWN_UP
+    for i in range(mocap_pos.shape[1]):
+        if not wp.isfinite(mocap_pos[world, i]) or not wp.isfinite(mocap_quat[world, i]):
+            overflow[world] = overflow[world] | _BLOWN_UP
+
+
+@wp.kernel
 def record_demand(
     pairs: wp.array[int], contacts: wp.array[int], rows: wp.array[int], peaks: wp.array2d[int]
 ) -> None:
