@@ -53,7 +53,8 @@ class Clip:
     def image(self, index: int) -> Image:
         self._scratch.seek(self._offsets[index])
         jpeg = self._scratch.read(self._offsets[index + 1] - self._offsets[index])
-        return np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB))
+        bgr = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+        return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
 
     def _view(self, index: int) -> View:
         image = _resized(self.image(index), _TRACKING_SIDE)

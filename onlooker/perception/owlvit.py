@@ -98,9 +98,9 @@ class OwlVit:
                 f"model such as {DEFAULT_MODEL}, or a folder that holds one. The first use of a "
                 "name needs the network."
             ) from error
-        capabilities = torch.cpu.get_capabilities()
+        capabilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
         # Without these instructions bfloat16 is emulated, and several times slower than float32.
-        if device.type == "cpu" and any(map(capabilities.get, ("avx512_bf16", "amx_bf16"))):
+        if any(map(capabilities.get, ("avx512_bf16", "amx_bf16"))):
             model.owlvit.vision_model.to(torch.bfloat16)
         return model.to(device).eval(), tokenizer
 
