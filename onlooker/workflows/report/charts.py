@@ -107,7 +107,7 @@ def all_demonstrations(contents: Contents) -> Figure:
 
 def learning(contents: Contents, history: list[dict[str, Any]]) -> Figure:
     figure = Figure(figsize=(11, 3.2), layout="constrained")
-    completion, reward = figure.subplots(1, 2)
+    completion, reward = figure.subplots(1, 2, sharex=True)
     steps = np.array([row["steps"] for row in history]) / 1e6
     for axes, key in ((completion, "completion"), (reward, "reward")):
         for index, values in enumerate(np.array([row[key] for row in history], float).T):
@@ -117,7 +117,8 @@ def learning(contents: Contents, history: list[dict[str, Any]]) -> Figure:
             smooth = uniform_filter1d(raw, len(raw) // 25 + 1, mode="nearest")
             axes.plot(at, raw, color=colour, lw=0.7, alpha=0.25)
             axes.plot(at, smooth, color=colour, lw=1.8, label=label)
-        axes.set(xlabel="steps (millions)", xlim=(0, None))
+            axes.plot(at[-1:], smooth[-1:], ".", color=colour)
+        axes.set(xlabel="steps (millions)", xlim=(0, 1.03 * steps[-1]))
         axes.grid(axis="y")
     completion.set(title="Stage completed, as the reward judges it", ylim=(-0.03, 1.03))
     completion.yaxis.set_major_formatter(PercentFormatter(1))
