@@ -26,7 +26,8 @@ def build_model(task: Task, rig: Rig) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_string(_TABLE.format(bodies=task.bodies))
     spec.attach(panda_spec(rig), prefix="panda_", frame=spec.worldbody.add_frame())
     spec.option.timestep = 0.01
-    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    # The others apply the hand's damping after contacts are solved, and a grasp then creeps.
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
     spec.option.iterations = 30
     spec.option.ls_iterations = 20
     spec.option.tolerance = 1e-6

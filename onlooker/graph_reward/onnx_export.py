@@ -34,6 +34,7 @@ def export_onnx(
             output_names=outputs,
             dynamic_shapes=[{0: batch}] * len(inputs),
             dynamo=True,
+            optimize=False,  # It takes seconds, and ONNX Runtime does the same as it loads.
             verbose=False,
         )
     assert program is not None

@@ -174,7 +174,6 @@ def test_speeds_stay_within_the_real_arms_limits(motion):
     assert 0.8 < np.linalg.norm(angular, axis=-1).max() < panda.MAX_ANGULAR_SPEED
 
 
-@pytest.mark.xfail(strict=True, reason="the target jumps once a period, which jolts the hand")
 def test_accelerations_stay_within_the_real_arms_limits(motion, model):
     _, linear, angular, clear_of_end_stops = motion
     limits = (panda.MAX_LINEAR_ACCELERATION, panda.MAX_ANGULAR_ACCELERATION)
@@ -225,7 +224,7 @@ def test_the_gripper_starts_late_and_moves_at_its_speed(task, hold):
     simulation = Simulation(task, 1)
     gripper, period = simulation.rig.gripper, simulation.period
     found = openings(simulation, hold, [True] * 25)
-    times = period * np.arange(1, 26) - simulation.rig.arm.latency
+    times = period * np.arange(1, 26)
     expected = (panda.MAX_OPENING - gripper.speed * (times - gripper.delay)).clip(0, 0.08)
     assert found == pytest.approx(expected, abs=0.0015)
 
@@ -238,7 +237,6 @@ def test_the_gripper_finishes_one_command_before_it_takes_another(task, hold):
     assert changed_mind[-1] == pytest.approx(panda.MAX_OPENING, abs=0.001)
 
 
-@pytest.mark.xfail(strict=True, reason="implicitfast damps the hand after contacts are solved")
 def test_a_grasp_holds_under_random_arm_actions(shown, resume):
     simulation = resume(shown.snapshot[shown.lifted.int().argmax(0), range(shown.worlds)])
     scene, random = simulation.scene, torch.Generator().manual_seed(0)

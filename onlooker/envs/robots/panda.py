@@ -62,7 +62,10 @@ class Panda:
         self._workspace = torch.tensor([rig.arm.workspace_low, rig.arm.workspace_high]).to(device)
         self._ready = torch.tensor(READY_JOINTS, device=device)
         self._substeps = round(1 / rig.arm.rate_hz / model.opt.timestep)
-        self._late_substeps = round(rig.arm.latency / model.opt.timestep)
+        self._substep_ends = torch.arange(1, self._substeps + 1, device=device)
+        late = float(round(rig.arm.latency / model.opt.timestep))
+        self.late_substeps = torch.full((physics.num_worlds,), late, device=device)
+        """Each world's latency."""
         self._delay_steps = round(rig.gripper.delay * rig.arm.rate_hz)
         self._busy_steps = round(rig.gripper.command_seconds * rig.arm.rate_hz)
 
@@ -94,13 +97,21 @@ class Panda:
         self._target_quat.copy_(self.quat_wxyz)
 
     def follow(self, command: Command) -> None:
-        """Run one control period. The command takes effect after the rig's latency."""
-        position, quat = self._limited(command)
-        self._physics.step(self._late_substeps, poses=False)
-        self._target_position.copy_(position)
-        self._target_quat.copy_(quat)
+        """Run one control period.
+
+        After the latency the target glides to the command over the rest of the period. A jump
+        would accelerate the hand harder than the real arm allows.
+        """
+        goal = torch.cat(self._limited(command), 1).to(self._target_position.dtype)
+        start = torch.cat([self._target_position, self._target_quat], 1)
+        late = self.late_substeps[:, None]
+        share = ((self._substep_ends[:, None, None] - late) / (self._substeps - late)).clamp(min=0)
+        path = start + share * (goal - start)
         self._drive_gripper(command.grasp)
-        self._physics.step(self._substeps - self._late_substeps)
+        for substep, target in enumerate(path, 1):
+            self._target_position.copy_(target[:, :3])
+            self._target_quat.copy_(target[:, 3:])
+            self._physics.step(1, poses=substep == self._substeps)
 
     def _limited(self, command: Command) -> tuple[Tensor, Tensor]:
         arm, hand, last = self._rig.arm, self.position, self._target_position.float()

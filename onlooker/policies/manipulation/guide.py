@@ -36,7 +36,7 @@ def square_objects(demo: SceneGraph[np.ndarray], track_ids: Sequence[str]) -> tu
     objects = demo.select(track_ids)
     known = objects.state != NodeState.ABSENT
     sizes = [np.median(objects.size[known[:, node], node], 0) for node in range(len(track_ids))]
-    return tuple(has_square_footprint(size) for size in sizes)
+    return tuple(has_square_footprint(size.tolist()) for size in sizes)
 
 
 def hand_of(demo: SceneGraph[np.ndarray]) -> str:

@@ -30,10 +30,11 @@ _CHECKPOINT_SECONDS = 15.0
 class Schedule:
     """Learn at the full rate until every stage is mastered, then let the rate fall to zero."""
 
-    mastery: float = 0.97
+    mastery: float = 0.92
+    """Judged with exploration noise on, and with retries from spoilt scenes among the attempts."""
     attempts: int = 300
     """How many of each stage's latest attempts are judged."""
-    cool_down: int = 60
+    cool_down: int = 80
     max_iterations: int = 2000
 
 
