@@ -53,6 +53,25 @@ class BoxNoise:
 
 
 @dataclass(frozen=True)
+class DepthNoise:
+    """The faults of a stereo depth camera such as a RealSense."""
+
+    axial: float = 0.0027
+    """Standard deviation at 1 m. It grows with the square of the range."""
+    correlated: float = 0.5
+    """The share of its variance that neighbouring pixels have in common."""
+    step: float = 0.001
+    holes: float = 0.01
+    """The share of the image lost in random blobs."""
+    grazing_angle: float = 1.35
+    """Surfaces tilted further than this from facing the camera count as edges."""
+    edge_dropout: float = 0.35
+    """The share of edge pixels with no reading."""
+    flying: float = 0.05
+    """The share of edge pixels that land between the near and the far surface."""
+
+
+@dataclass(frozen=True)
 class Rig:
     """The defaults describe the simulated rig."""
 
@@ -60,3 +79,12 @@ class Rig:
     arm: ArmControl = field(default_factory=ArmControl)
     gripper: GripperControl = field(default_factory=GripperControl)
     box_noise: BoxNoise = field(default_factory=BoxNoise)
+    depth_noise: DepthNoise = field(default_factory=DepthNoise)
+    table_height: float = 0.0
+    """The table's top in the base frame."""
+
+
+def mug_rig() -> Rig:
+    """The default for mugs: a firm grip, and a camera that looks down past the hand."""
+    camera = Camera.looking_at((0.75, 0.0, 0.8), (0.5, 0.0, 0.05), 640, 480, vertical_fov=0.74)
+    return Rig(camera=camera, gripper=GripperControl(force=50.0))
