@@ -29,6 +29,15 @@ class Physics(ABC):
     xquat: Tensor
     geom_xpos: Tensor
     geom_xmat: Tensor  # (worlds, geoms, 3, 3)
+    sensordata: Tensor
+    """As of the start of the last substep. `refresh` leaves it alone."""
+
+    per_world: dict[str, Tensor]
+    """The model fields named at construction. Nothing that MuJoCo derives from them follows."""
+
+    def set_per_world(self, name: str, values: Tensor) -> None:
+        """Give each world its own (worlds, ...) values of a model field."""
+        self.per_world[name].copy_(values)
 
     @property
     def state(self) -> list[Tensor]:

@@ -3,7 +3,7 @@
 import copy
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import mujoco
@@ -18,10 +18,14 @@ from onlooker.envs.physics.interface import Physics
 _NO_ROOM = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
 # Enough for a geom in 32 contacts of 4 rows, at 4 doubles a row for each degree of freedom.
 _BYTES_PER_GEOM_AND_DOF = 32 * 4 * 4 * 8
+# The model fields on which the poses of bodies and geoms depend.
+_PLACEMENTS = {"qpos0", "body_pos", "body_quat", "jnt_pos", "jnt_axis", "geom_pos", "geom_quat"}
 
 
 class ThreadedPhysics(Physics):
-    def __init__(self, model: mujoco.MjModel, num_worlds: int) -> None:
+    def __init__(
+        self, model: mujoco.MjModel, num_worlds: int, *, per_world: Sequence[str] = ()
+    ) -> None:
         self.model, self.num_worlds, self.device = model, num_worlds, torch.device("cpu")
         threads = min(torch.get_num_threads(), num_worlds)
         self._dynamics = Batch(model, num_worlds, threads)
@@ -33,10 +37,16 @@ class ThreadedPhysics(Physics):
         for name in ("qpos", "qvel", "qacc_warmstart", "ctrl", "mocap_pos", "mocap_quat"):
             setattr(self, name, torch.from_numpy(self._dynamics.bind(name)))
         with warnings.catch_warnings():
-            # Poses are read-only arrays, and are only read.
+            # Outputs are read-only arrays, and are only read.
             warnings.filterwarnings("ignore", "The given NumPy array is not writable")
             for name in ("xpos", "xquat", "geom_xpos", "geom_xmat"):
                 setattr(self, name, torch.from_numpy(self._kinematics.bind(name)))
+            self.sensordata = torch.from_numpy(self._dynamics.bind("sensordata"))
+        self.per_world = {name: torch.from_numpy(self._dynamics.expand(name)) for name in per_world}
+        self._placements = [
+            (self._kinematics.expand(name), self._dynamics.expand(name))
+            for name in _PLACEMENTS.intersection(per_world)
+        ]
         self.geom_xmat = self.geom_xmat.unflatten(-1, (3, 3))
         self._faulty = np.zeros(num_worlds, bool)
         self._out_of_room = False
@@ -56,6 +66,8 @@ class ThreadedPhysics(Physics):
     def refresh(self, mask: Tensor | None = None) -> None:
         worlds = None if mask is None else np.flatnonzero(mask.numpy())
         self._kinematics.state[:] = self._dynamics.state
+        for twin, original in self._placements:
+            twin[:] = original
         with _log_off():
             self._kinematics.forward(worlds, stage=mujoco.mjtStage.mjSTAGE_POS.value)
 

@@ -1,7 +1,8 @@
 """The GPU back end: MuJoCo Warp, sharing its memory with torch. It also runs on a CPU, slowly."""
 
+import copy
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import mujoco
@@ -25,7 +26,7 @@ from onlooker.envs.physics import warp_kernels
 
 _SHARED = (
     *("qpos", "qvel", "qacc_warmstart", "ctrl", "mocap_pos", "mocap_quat"),
-    *("xpos", "xquat", "geom_xpos"),
+    *("xpos", "xquat", "geom_xpos", "sensordata"),
 )
 _Overflow = mujoco_warp.OverflowType
 # A solver that stops at its iteration limit still has a usable answer.
@@ -42,6 +43,7 @@ class WarpPhysics(Physics):
         num_worlds: int,
         device: str,
         *,
+        per_world: Sequence[str] = (),
         contacts_per_world: int = 64,
         rows_per_world: int = 256,
     ) -> None:
@@ -58,8 +60,11 @@ class WarpPhysics(Physics):
         self._warp_device = wp.device_from_torch(self.device)
         self._stream = wp.stream_to_torch(self._warp_device) if self._warp_device.is_cuda else None
 
+        # Warp has no midphase, and refuses the flag that turns it off.
+        accepted = copy.copy(model)
+        accepted.opt.disableflags &= ~int(mujoco.mjtDisableBit.mjDSBL_MIDPHASE)
         with self._in_turn():
-            self._model = mujoco_warp.put_model(model)
+            self._model = mujoco_warp.put_model(accepted, dict.fromkeys(per_world, num_worlds))
             self._model.opt.warn_overflow = 0
             # Box against box then has its own routine, and the convex one is never compiled.
             self._model.opt.disableflags |= mujoco_warp.DisableBit.NATIVECCD
@@ -69,6 +74,10 @@ class WarpPhysics(Physics):
             self._capture()
         for name in _SHARED:
             setattr(self, name, wp.to_torch(getattr(self._data, name)))
+        self.per_world = {
+            name: wp.to_torch(getattr(self._model, name)).view(-1, *getattr(model, name).shape)
+            for name in per_world
+        }
         self.geom_xmat = wp.to_torch(self._geom_xmat)
         self._overflow = wp.to_torch(self._data.overflow)
         self.refresh()

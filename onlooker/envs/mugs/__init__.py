@@ -1,0 +1,1 @@
+"""Mugs: generated or loaded shapes, and their bodies in the simulation."""
