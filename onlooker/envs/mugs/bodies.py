@@ -11,6 +11,7 @@ from torch import Tensor
 
 from onlooker.envs.mugs.generator import generate_mugs
 from onlooker.envs.mugs.mug import Mug
+from onlooker.envs.mugs.pieces import convex_pieces
 from onlooker.envs.mugs.template import STACK, Inertials, inertials, primitives
 from onlooker.envs.physics.interface import Physics
 
@@ -21,6 +22,7 @@ PER_WORLD = (
 )
 """The model fields that `shape_worlds` writes, for `make_physics(per_world=...)`."""
 
+_HULL_CORNERS = 64
 _PADS = {"left_pad": "panda_leftfinger", "right_pad": "panda_rightfinger"}
 # A round patch 1 cm across resists twisting as if it rubbed at two thirds of its radius.
 _PAD_TORSION = 0.0033
@@ -50,7 +52,12 @@ def add_mug(spec: mujoco.MjSpec, mug: Mug | None = None) -> None:
     body.add_freejoint(name="mug")
     # The parent carries all the mass.
     handle = body.add_body(name="mug_handle", explicitinertial=True, ipos=inertial["ipos"])
-    _add_primitives(body, handle, shape)
+    if mug is None:
+        _add_primitives(body, handle, shape)
+    else:
+        pieces = convex_pieces(mug)
+        _add_hulls(spec, body, pieces.body, _BODY_CONTACT)
+        _add_hulls(spec, handle, pieces.handle, _HANDLE_CONTACT)
     _set_options(spec.option)
     for name, finger in _PADS.items():
         for pad in spec.body(finger).geoms:
@@ -67,7 +74,10 @@ def add_mug(spec: mujoco.MjSpec, mug: Mug | None = None) -> None:
 
 
 def shape_worlds(physics: Physics, mugs: Sequence[Mug], mass_scale: Tensor) -> None:
-    """Write one mug into each world, in place. Reset the worlds afterwards."""
+    """Write one mug into each world, in place. Reset the worlds afterwards.
+
+    A model with a loaded mug keeps its shape, and takes the masses alone.
+    """
     model = physics.model
     if len(mugs) != physics.num_worlds:
         raise ValueError(f"{physics.num_worlds} worlds need as many mugs, not {len(mugs)}.")
@@ -108,6 +118,15 @@ def _add_primitives(body: mujoco.MjsBody, handle: mujoco.MjsBody, mug: Mug) -> N
             body.add_geom(type=mujoco.mjtGeom.mjGEOM_CYLINDER, **place, **_BODY_CONTACT)
         else:
             handle.add_geom(type=mujoco.mjtGeom.mjGEOM_CAPSULE, **place, **_HANDLE_CONTACT)
+
+
+def _add_hulls(
+    spec: mujoco.MjSpec, body: mujoco.MjsBody, hulls: list[np.ndarray], contact: dict[str, Any]
+) -> None:
+    for index, corners in enumerate(hulls):
+        name = f"{body.name}_{index}"
+        spec.add_mesh(name=name, uservert=corners.ravel(), maxhullvert=_HULL_CORNERS)
+        body.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname=name, **contact)
 
 
 def _inverse_weights(inertial: Inertials) -> tuple[np.ndarray, np.ndarray]:

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from onlooker.envs.mugs.mug import CERAMIC_DENSITY, HANDLE_POINTS, PROFILE_LEVELS, Mug
+from onlooker.envs.mugs.mug import HANDLE_POINTS, PROFILE_LEVELS, Mug, ceramic_mass, resample_path
 from onlooker.envs.mugs.surface import mug_surface
 
 # Ranges of squareness (2 is an ellipse), rise (lifts the far side) and flare (beyond the roots).
@@ -14,7 +14,6 @@ _HANDLE_STYLES = {
     "ear": ((1.7, 2.4), (0.3, 0.9), (0.0, 0.3)),
     "square": ((3.5, 8.0), (-0.05, 0.2), (0.0, 0.05)),
 }
-_MASS_RANGE = (0.12, 0.55)
 _SMALLEST_SPAN = 0.034
 _SWEEP = np.linspace(0, np.pi, 49)
 
@@ -36,9 +35,8 @@ def _mug(name: str, random: np.random.Generator) -> Mug:
 
     body = 2 * np.pi * (profile.mean() - wall / 2) * wall * height + np.pi * profile[0] ** 2 * floor
     handle = np.pi / 4 * width * thickness * np.hypot(*np.diff(path, axis=0).T).sum()
-    mass = min(max(CERAMIC_DENSITY * (body + handle), _MASS_RANGE[0]), _MASS_RANGE[1])
     shape = (height, profile, path, width, thickness)
-    return Mug(name, *shape, float(mass), partial(mug_surface, *shape, wall, floor))
+    return Mug(name, *shape, ceramic_mass(body + handle), partial(mug_surface, *shape, wall, floor))
 
 
 def _profile(random: np.random.Generator) -> np.ndarray:
@@ -72,7 +70,4 @@ def _handle_path(
     inner = wall + random.integers(2) * out * (wall.max() - wall)
     gap = random.uniform(0.016, min(0.042, 0.012 + 0.55 * span))
     x = inner + (gap + thickness / 2) * out
-
-    along = np.concatenate([[0], np.hypot(np.diff(x), np.diff(z)).cumsum()])
-    even = np.linspace(0, along[-1], HANDLE_POINTS)
-    return np.stack([np.interp(even, along, x), np.interp(even, along, z)], -1)
+    return resample_path(np.stack([x, z], -1), HANDLE_POINTS)

@@ -10,7 +10,9 @@ import trimesh
 PROFILE_LEVELS = np.linspace(0, 1, 8)
 """Where the profile is taken, as fractions of the height."""
 HANDLE_POINTS = 9
-CERAMIC_DENSITY = 2300.0
+TYPICAL_WALL = 0.0045
+_CERAMIC_DENSITY = 2300.0
+_LIGHTEST, _HEAVIEST = 0.12, 0.55
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,3 +39,14 @@ class Mug:
 
     def radius_at(self, z: np.ndarray) -> np.ndarray:
         return np.interp(z, self.height * PROFILE_LEVELS, self.profile)
+
+
+def ceramic_mass(volume: float) -> float:
+    return float(min(max(_CERAMIC_DENSITY * volume, _LIGHTEST), _HEAVIEST))
+
+
+def resample_path(path: np.ndarray, count: int) -> np.ndarray:
+    """Points evenly spaced along an (n, 2) line, from its first point to its last."""
+    along = np.concatenate([[0], np.hypot(*np.diff(path, axis=0).T).cumsum()])
+    even = np.linspace(0, along[-1], count)
+    return np.stack([np.interp(even, along, values) for values in path.T], -1)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from onlooker.envs.mugs.mug import PROFILE_LEVELS, Mug
+from onlooker.envs.mugs.mug import PROFILE_LEVELS, TYPICAL_WALL, Mug
 
 # The body is a stack of cylinders. The lowest is short, so that the mug stands on its true foot.
 _STACK_EDGES = np.array([0.0, 0.12, 0.4, 0.7, 1.0])
@@ -15,7 +15,7 @@ _STACK_RADII = np.stack(
     [np.interp(_STACK_MIDDLES, PROFILE_LEVELS, row) for row in np.eye(len(PROFILE_LEVELS))]
 )
 _TABLE_CLEARANCE = 0.001
-_TYPICAL_WALL, _TYPICAL_FLOOR = 0.0045, 0.0065
+_TYPICAL_FLOOR = 0.0065
 
 
 class Primitives(NamedTuple):
@@ -71,12 +71,12 @@ def inertials(mugs: Sequence[Mug]) -> Inertials:
     """Of a hollow mug: rings for the wall, a disc for the floor and beads for the handle."""
     height, profile = _gather(mugs, "height")[:, None], _gather(mugs, "profile")
     path = _gather(mugs, "handle_path")
-    rings = (profile[:, 1:] + profile[:, :-1] - _TYPICAL_WALL) / 2
+    rings = (profile[:, 1:] + profile[:, :-1] - TYPICAL_WALL) / 2
     ring_z = height * (PROFILE_LEVELS[1:] + PROFILE_LEVELS[:-1]) / 2
     beads, foot = (path[:, 1:] + path[:, :-1]) / 2, profile[:, :1]
     section = np.pi / 4 * _gather(mugs, "handle_width") * _gather(mugs, "handle_thickness")
     volumes = [
-        2 * np.pi * rings * _TYPICAL_WALL * height / rings.shape[1],
+        2 * np.pi * rings * TYPICAL_WALL * height / rings.shape[1],
         np.pi * foot**2 * _TYPICAL_FLOOR,
         section[:, None] * np.linalg.norm(np.diff(path, axis=1), axis=-1),
     ]

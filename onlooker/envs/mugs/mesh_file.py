@@ -1,0 +1,53 @@
+"""Reads the triangles of a mesh file, and no other file."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import trimesh
+
+from onlooker.core.errors import OnlookerError
+
+FORMATS = ("obj", "stl", "ply", "glb")
+MAX_BYTES = 128 * 2**20
+MAX_FACES = 2_000_000
+_EXPORT_AGAIN = "Export it again as triangles, in OBJ, STL, PLY or GLB."
+_DECIMATE = "Decimate it: 20,000 triangles are plenty."
+
+
+def read_mesh(path: Path) -> trimesh.Trimesh:
+    """All the file's parts as one mesh, in the file's own unit and frame."""
+    kind = path.suffix.lower().removeprefix(".")
+    if kind not in FORMATS:
+        raise OnlookerError(f"{path} is not named as a mesh of a known format. {_EXPORT_AGAIN}")
+    if not path.is_file():
+        raise OnlookerError(f"{path} is not a file. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise OnlookerError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. {_DECIMATE}")
+    try:
+        # Given bytes, trimesh has no folder in which to find materials, textures or buffers.
+        content = io.BytesIO(path.read_bytes())
+        scene = trimesh.load_scene(content, file_type=kind, process=False, skip_materials=True)
+        nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
+        placed = [(transform, scene.geometry[name]) for transform, name in nodes]
+    except Exception as error:  # The parsers raise whatever a damaged file happens to cause.
+        raise OnlookerError(f"{path} cannot be read ({error}). {_EXPORT_AGAIN}") from error
+    parts = [(at, part) for at, part in placed if len(getattr(part, "faces", ()))]
+    if sum(len(part.faces) for _, part in parts) > MAX_FACES:
+        raise OnlookerError(f"{path} has more than {MAX_FACES:,} triangles. {_DECIMATE}")
+    mesh = trimesh.util.concatenate([_placed(path, *part) for part in parts]) if parts else None
+    if mesh is None or not mesh.area > 0:
+        raise OnlookerError(f"{path} holds no surface. {_EXPORT_AGAIN}")
+    return mesh
+
+
+def _placed(path: Path, transform: np.ndarray, part: trimesh.Trimesh) -> trimesh.Trimesh:
+    vertices, faces = part.vertices, part.faces
+    if faces.shape[1:] != (3,) or faces.min() < 0 or faces.max() >= len(vertices):
+        raise OnlookerError(f"{path} has faces whose vertices are missing. {_EXPORT_AGAIN}")
+    largest = np.finfo(np.float32).max
+    if not all((np.abs(values) <= largest).all() for values in (vertices, transform)):
+        raise OnlookerError(f"{path} has coordinates that are not finite. {_EXPORT_AGAIN}")
+    bare = trimesh.Trimesh(vertices, faces, process=False).apply_transform(transform)
+    bare.remove_unreferenced_vertices()
+    return bare
