@@ -31,6 +31,15 @@ _TILE = 0.1
 _LEVELS, _BRIGHTEST = 256, 1.35
 
 
+def check_drawable(model: mujoco.MjModel, geoms: np.ndarray) -> None:
+    for geom in geoms:
+        if model.geom_type[geom] not in (_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX):
+            raise OnlookerError(
+                f"Geom {model.geom(geom).name or geom} cannot be drawn. Build the scene from "
+                "planes, spheres, capsules, cylinders and boxes."
+            )
+
+
 class Renderer:
     """Draws planes, spheres, capsules, cylinders and boxes, with shadows from one lamp."""
 
@@ -84,12 +93,7 @@ class _View:
     def __init__(self, model: mujoco.MjModel, camera: Camera, shaded: bool) -> None:
         self.camera, self._model, self._shaded = camera, model, shaded
         self._visible = np.flatnonzero(model.geom_rgba[:, 3] > 0)
-        for geom in self._visible:
-            if model.geom_type[geom] not in (_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX):
-                raise OnlookerError(
-                    f"Geom {model.geom(geom).name or geom} cannot be drawn. Build the scene from "
-                    "planes, spheres, capsules, cylinders and boxes."
-                )
+        check_drawable(model, self._visible)
         self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
         self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
         sky = _column([_FAR, model.ngeom, 1, 0] if shaded else [_FAR])
@@ -144,7 +148,7 @@ class _View:
         )
         # A ray that misses takes the root of a negative number, and NaN is never nearest.
         with np.errstate(all="ignore"):
-            depth = _distance(shape, size, eye, rays)
+            depth = first_hit(shape, size, eye, rays)
             depth[~(depth > 0)] = _FAR
             if not self._shaded:
                 return _Layer(window, depth[None])
@@ -164,7 +168,7 @@ def _column(values: object) -> np.ndarray:
     return np.asarray(values, np.float32)[:, None, None]
 
 
-def _distance(shape: int, size: list[float], eye: np.ndarray, rays: np.ndarray) -> np.ndarray:
+def first_hit(shape: int, size: list[float], eye: np.ndarray, rays: np.ndarray) -> np.ndarray:
     """Where rays first meet a shape, in the shape's own frame."""
     if shape == _PLANE:
         return np.asarray(-eye[2] / rays[2])

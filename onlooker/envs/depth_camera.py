@@ -1,0 +1,226 @@
+"""What a depth camera reports of one world: primitive shapes, a mug's true mesh, and noise."""
+
+from __future__ import annotations
+
+from functools import cache
+from itertools import product
+from typing import TYPE_CHECKING
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy import ndimage, special
+
+from onlooker.core.camera import Camera
+from onlooker.core.rig import DepthNoise, Rig
+from onlooker.envs.rendering import check_drawable, first_hit
+
+if TYPE_CHECKING:
+    from trimesh import Trimesh
+
+Window = tuple[slice, slice]
+
+MUG_BODIES = ("mug", "mug_handle")
+_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+_NEAR, _FAR = 0.1, 10.0
+# Moves this small shift the mug by a twentieth of a pixel.
+_STILL = 5e-5
+_NOISE_SHIFTS = 512
+_NOISE_BLUR, _HOLE_BLUR = 2.0, 5.0
+
+
+class DepthCamera:
+    """One episode's camera. Making one is cheap.
+
+    It draws the visible geoms of `model`, but `mesh` in place of those of the mug's bodies.
+    With no model the mug stands on a bare table, and with no mesh there is no mug.
+    """
+
+    def __init__(
+        self,
+        model: mujoco.MjModel | None,
+        rig: Rig,
+        mesh: Trimesh | None,
+        camera: Camera | None = None,
+    ) -> None:
+        self.camera = camera = camera or rig.camera
+        self._model, self._rig = model, rig
+        self._rotation = np.asarray(camera.rotation)
+        self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
+        self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
+        self._mesh = None if mesh is None else (np.asarray(mesh.vertices), np.asarray(mesh.faces))
+        self._mug_pose = np.full(7, np.inf)
+        self._mug_patch: tuple[Window, np.ndarray]
+        if model is not None:
+            mug = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in MUG_BODIES]
+            shown = (model.geom_rgba[:, 3] > 0) & ~np.isin(model.geom_bodyid, mug)
+            self._geoms = np.flatnonzero(shown)
+            check_drawable(model, self._geoms)
+
+    def render(
+        self,
+        rng: np.random.Generator | None,
+        mug_position: ArrayLike = (0, 0, 0),
+        mug_quat_wxyz: ArrayLike = (1, 0, 0, 0),
+        geom_xpos: ArrayLike = (),
+        geom_xmat: ArrayLike = (),
+        window: Window | None = None,
+    ) -> NDArray[np.uint16]:
+        """A whole image in millimetres, 0 where there is no reading and outside `window`.
+
+        The mug's pose is that of its mesh's frame. With no `rng` there is no noise.
+        """
+        size = (self.camera.height, self.camera.width)
+        rows, columns = window or np.s_[:, :]
+        window = (slice(*rows.indices(size[0])[:2]), slice(*columns.indices(size[1])[:2]))
+        image = np.zeros(size, np.uint16)
+        depth = np.full(image[window].shape, _FAR, np.float32)
+        # A ray that misses takes the root of a negative number, and NaN is never nearest.
+        with np.errstate(all="ignore"):
+            if self._model is None:
+                above = self.camera.position[2] - self._rig.table_height
+                _draw(depth, window, window, -above / self._rays(self._rotation[2:], window)[0])
+            else:
+                self._draw_geoms(self._model, depth, window, geom_xpos, geom_xmat)
+        if self._mesh is not None:
+            pose = np.concatenate(
+                [np.asarray(mug_position), np.asarray(mug_quat_wxyz)], dtype=float
+            )
+            if np.abs(pose - self._mug_pose).dot([1, 1, 1, 0.2, 0.2, 0.2, 0.2]) > _STILL:
+                self._mug_pose, self._mug_patch = pose, _rasterise(*self._mesh, pose, self.camera)
+            _draw(depth, window, *self._mug_patch)
+        seen = depth < _FAR
+        step = self._rig.depth_noise.step
+        if rng is not None:
+            seen &= _add_noise(depth, window, self.camera, self._rig.depth_noise, rng)
+        image[window] = np.rint(depth * (1 / step)) * round(step * 1000) * seen
+        return image
+
+    def _rays(self, from_optical: np.ndarray, window: Window) -> np.ndarray:
+        right, down, forward = from_optical.T.astype(np.float32)[..., None, None]
+        return np.asarray(right * self._x[window[1]] + (down * self._y[window[0]] + forward))
+
+    def _draw_geoms(
+        self,
+        model: mujoco.MjModel,
+        depth: np.ndarray,
+        window: Window,
+        geom_xpos: ArrayLike,
+        geom_xmat: ArrayLike,
+    ) -> None:
+        camera, geoms = self.camera, self._geoms
+        positions = np.asarray(geom_xpos)[geoms]
+        rotations = np.asarray(geom_xmat).reshape(-1, 3, 3)[geoms]
+        local = model.geom_aabb[geoms, None, 3:] * _CORNERS
+        corners = positions[:, None] + local @ rotations.swapaxes(1, 2)
+        ahead = (corners - camera.position) @ self._rotation[:, 2] > 0
+        planes = model.geom_type[geoms] == mujoco.mjtGeom.mjGEOM_PLANE
+        bounded = (ahead.all(axis=1) & ~planes)[:, None]
+        pixels = camera.project(corners)
+        first, last = (window[1].start, window[0].start), (window[1].stop, window[0].stop)
+        low = np.where(bounded, np.ceil(pixels.min(axis=1)), 0).clip(first, last).astype(int)
+        high = np.where(bounded, pixels.max(axis=1) + 1, last).clip(first, last).astype(int)
+        for index in np.flatnonzero((high > low).all(axis=1)):
+            part = np.s_[low[index, 1] : high[index, 1], low[index, 0] : high[index, 0]]
+            eye = ((camera.position - positions[index]) @ rotations[index]).astype(np.float32)
+            rays = self._rays(rotations[index].T @ self._rotation, part)
+            shape, size = model.geom_type[geoms[index]], model.geom_size[geoms[index]].tolist()
+            _draw(depth, window, part, first_hit(shape, size, eye[:, None, None], rays))
+
+
+def _draw(depth: np.ndarray, window: Window, part: Window, patch: np.ndarray) -> None:
+    """Put `patch`, which covers `part` of the image, into `depth`, which covers `window`."""
+    into, out_of = [], []
+    for ours, theirs in zip(window, part, strict=True):
+        start = max(ours.start, theirs.start)
+        stop = max(start, min(ours.stop, theirs.stop))
+        into.append(slice(start - ours.start, stop - ours.start))
+        out_of.append(slice(start - theirs.start, stop - theirs.start))
+    below, above = depth[tuple(into)], patch[tuple(out_of)]
+    np.copyto(below, above, where=(above < below) & (above > 0))
+
+
+def _rasterise(
+    vertices: np.ndarray, faces: np.ndarray, pose: np.ndarray, camera: Camera
+) -> tuple[Window, np.ndarray]:
+    """A mesh's depth in its own rectangle, by scan lines. Both sides of a face are drawn."""
+    turn = np.empty(9)
+    mujoco.mju_quat2Mat(turn, pose[3:])
+    to_optical = np.transpose(camera.rotation)
+    origin = to_optical @ (pose[:3] - camera.position)
+    x, y, z = to_optical @ turn.reshape(3, 3) @ vertices.T + origin[:, None]
+    if z.min() < _NEAR:
+        return np.s_[0:0, 0:0], np.empty((0, 0), np.float32)
+    # Column, row and inverse depth: the last is linear in the first two across a face.
+    screen = np.stack([x / z * camera.fx + camera.cx, y / z * camera.fy + camera.cy, 1 / z])
+    size = (camera.width, camera.height)
+    left, top = np.ceil(screen[:2].min(axis=1)).clip(0, size).astype(int).tolist()
+    right, bottom = np.ceil(screen[:2].max(axis=1)).clip(0, size).astype(int).tolist()
+
+    a, b, c = screen[1].argsort().argsort()[faces.T]
+    upper, lower = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
+    middle = a + b + c - upper - lower
+    u, v, w = screen[:, screen[1].argsort()]
+    first_rows = np.ceil(v).clip(top, bottom).astype(int)
+    face, row = _ranges(first_rows[upper], first_rows[lower])
+    upper, middle, lower = upper[face], middle[face], lower[face]
+    past_middle = row >= v[middle]
+    ends = []
+    for start, stop in ((upper, lower), (np.where(past_middle, lower, upper), middle)):
+        along = (row - v[start]) / (v[stop] - v[start])
+        ends.append([part[start] + along * (part[stop] - part[start]) for part in (u, w)])
+    (u0, w0), (u1, w1) = ends
+    edges = np.ceil([np.minimum(u0, u1), np.maximum(u0, u1)]).clip(left, right).astype(int)
+    line, column = _ranges(*edges)
+    slope = (w1 - w0) / np.where(u1 == u0, 1, u1 - u0)
+    nearness = np.full((bottom - top, right - left), 1 / (2 * _FAR))
+    pixel = ((row - top) * (right - left) - left)[line] + column
+    np.maximum.at(nearness.reshape(-1), pixel, (w0 - slope * u0)[line] + slope[line] * column)
+    return np.s_[top:bottom, left:right], (1 / nearness).astype(np.float32)
+
+
+def _ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Many ranges end to end: which one each number belongs to, and the numbers."""
+    lengths = stops - starts
+    owner = np.repeat(np.arange(len(lengths)), lengths)
+    return owner, np.arange(len(owner)) + (stops - lengths.cumsum())[owner]
+
+
+def _add_noise(
+    depth: np.ndarray, window: Window, camera: Camera, noise: DepthNoise, rng: np.random.Generator
+) -> np.ndarray:
+    """Disturb `depth` in place, and return which pixels still have a reading."""
+    rows, columns = window
+    axial, blobs, fate, blend = (
+        field[down:, across:][rows, columns]
+        for field, (down, across) in zip(
+            _random_fields(camera.height, camera.width, noise.correlated),
+            rng.integers(_NOISE_SHIFTS, size=(4, 2)),
+            strict=True,
+        )
+    )
+    # The signed step to the neighbour that differs most.
+    jump = np.zeros_like(depth)
+    for here, there in ((np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])):
+        change = depth[there] - depth[here]
+        size = np.abs(change)
+        np.copyto(jump[here], change, where=size > np.abs(jump[here]))
+        np.negative(change, out=jump[there], where=size > np.abs(jump[there]))
+    edge = np.abs(jump) > depth * float(np.tan(noise.grazing_angle) / camera.fx)
+    flying = edge & (fate >= 1 - noise.flying)
+    depth[flying] += jump[flying] * blend[flying]
+    depth += noise.axial * axial * depth * depth
+    return np.asarray((blobs >= noise.holes) & ~(edge & (fate < noise.edge_dropout)) & (depth > 0))
+
+
+@cache
+def _random_fields(height: int, width: int, correlated: float) -> tuple[np.ndarray, ...]:
+    """Each frame cuts its noise from these at random, which is far quicker than drawing it anew."""
+    rng, shape = np.random.default_rng(0), (height + _NOISE_SHIFTS, width + _NOISE_SHIFTS)
+
+    def smooth(blur: float) -> np.ndarray:
+        field = ndimage.gaussian_filter(rng.standard_normal(shape, np.float32), blur, mode="wrap")
+        return np.asarray(field / field.std())
+
+    axial = correlated**0.5 * smooth(_NOISE_BLUR) + (1 - correlated) ** 0.5 * smooth(0)
+    return axial, special.ndtr(smooth(_HOLE_BLUR)), *rng.random((2, *shape), np.float32)

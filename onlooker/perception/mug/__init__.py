@@ -1,0 +1,1 @@
+"""A mug's frame from depth images, with numpy and scipy only."""
