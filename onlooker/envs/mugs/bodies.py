@@ -105,7 +105,7 @@ def _set_options(option: mujoco.MjOption) -> None:
     option.integrator = mujoco.mjtIntegrator.mjINT_DISCRETE
     # With softer friction a mug creeps out of a grip that would hold it.
     option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    option.impratio = 10
+    option.impratio = 50
     # A body's tree of bounding boxes would fit the template only.
     option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
 

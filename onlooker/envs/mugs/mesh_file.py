@@ -35,8 +35,8 @@ def read_mesh(path: Path) -> trimesh.Trimesh:
     parts = [(at, part) for at, part in placed if len(getattr(part, "faces", ()))]
     if sum(len(part.faces) for _, part in parts) > MAX_FACES:
         raise OnlookerError(f"{path} has more than {MAX_FACES:,} triangles. {_DECIMATE}")
-    mesh = trimesh.util.concatenate([_placed(path, *part) for part in parts]) if parts else None
-    if mesh is None or not mesh.area > 0:
+    mesh = trimesh.util.concatenate([_placed(path, *part) for part in parts])
+    if not isinstance(mesh, trimesh.Trimesh) or not mesh.area > 0:
         raise OnlookerError(f"{path} holds no surface. {_EXPORT_AGAIN}")
     return mesh
 
