@@ -20,6 +20,7 @@ from onlooker.core.camera import Camera
 from onlooker.core.rig import mug_rig
 from onlooker.envs.depth_camera import DepthCamera, Window
 from onlooker.envs.mugs.generator import generate_mugs
+from onlooker.envs.mugs.loader import load_mug
 from onlooker.envs.mugs.mug import Mug
 from onlooker.envs.robots.panda import READY_JOINTS, panda_spec
 from onlooker.perception.mug.frame import MugFrame, NoMug
@@ -190,8 +191,6 @@ def _worst_of_a_grasp(table: Table, rng: np.random.Generator) -> tuple[float, fl
 
 def main(mugs: tuple[Path, ...] = (), scenes: int = 1000, seed: int = 0) -> None:
     """Without `mugs`, every five scenes have another generated mug."""
-    from onlooker.envs.mugs.loader import load_mug
-
     shapes = [load_mug(path) for path in mugs] or generate_mugs(scenes // 5, seed)
     print("| Scene | Count | Found | Pose right | Axis mm, 50% / 99% | Yaw °, 50% / 99% / worst |")
     print("|---|---|---|---|---|---|")

@@ -25,10 +25,18 @@ _NEIGHBOURS = (
 
 
 class DepthImage:
-    """Integers are millimetres and floats are metres, unless `unit` says otherwise."""
+    """Integers are millimetres and floats are metres, unless `unit` says otherwise.
+
+    Only the pixels in `window` are taken to hold readings.
+    """
 
     def __init__(
-        self, depth: np.ndarray, camera: Camera, table_height: float, unit: Unit | None = None
+        self,
+        depth: np.ndarray,
+        camera: Camera,
+        table_height: float,
+        unit: Unit | None = None,
+        window: Window | None = None,
     ) -> None:
         self._raw = np.asarray(depth)
         if self._raw.shape != (camera.height, camera.width) or self._raw.dtype.kind not in "uif":
@@ -41,12 +49,13 @@ class DepthImage:
             raise OnlookerError(f"{unit!r} is not a depth unit. Set the unit to 'm' or 'mm'.")
         self._unit = unit or ("m" if self._raw.dtype.kind == "f" else "mm")
         self.camera, self.table_height = camera, table_height
+        self._window = window or np.s_[0 : camera.height, 0 : camera.width]
         self._rotation = np.asarray(camera.rotation, np.float32)
         self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
         self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)
 
-    def check_readings(self, window: Window) -> None:
-        valid = np.isfinite(self._metres(self._raw[window][::4, ::4])).mean()
+    def check_readings(self) -> None:
+        valid = np.isfinite(self._metres(self._raw[self._window][::6, ::6])).mean()
         if valid < _MIN_VALID_SHARE:
             raise NoMug(
                 f"Too many pixels are invalid: {1 - valid:.0%} have no depth reading. Uncover the "
@@ -56,7 +65,7 @@ class DepthImage:
     def check_table(self) -> float:
         """Refuse an image without the table. Return the height that is surely above the table."""
         window = np.s_[::8, ::8]
-        self.check_readings(np.s_[::2, ::2])
+        self.check_readings()
         depth, z = self._metres(self._raw[window]), self._z(window)
         valid = np.isfinite(depth)
         heights = z[valid] - self.table_height
@@ -99,7 +108,9 @@ class DepthImage:
     def seen_towards(self, points: np.ndarray) -> np.ndarray:
         """What the camera sees (3, N) in the direction of `points`; NaN where it has no reading."""
         columns, rows = np.rint(self.camera.project(points.T).T).astype(np.intp)
-        row, column = rows.clip(0, self.camera.height - 1), columns.clip(0, self.camera.width - 1)
+        down, across = self._window
+        row = rows.clip(down.start, down.stop - 1)
+        column = columns.clip(across.start, across.stop - 1)
         depth = self._metres(self._raw[row, column])
         depth[(row != rows) | (column != columns)] = np.nan
         return self._lifted(self._x[column], self._y[row], depth)

@@ -11,7 +11,7 @@ MAX_REACH = 0.075
 
 _MIN_RADIUS, _MAX_RADIUS = 0.015, 0.07
 _TOP_SLICE = 0.007
-_ON_CIRCLE = 0.002
+_ON_CIRCLE = 0.003
 _SECTORS = 48
 _TRIPLES = np.concatenate(
     [(np.arange(0, _SECTORS, 2)[:, None] + np.arange(3) * gap) for gap in (7, 11, 16)]

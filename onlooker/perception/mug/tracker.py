@@ -27,6 +27,7 @@ _PUSHED = 0.004
 _SAME_SIZE = 0.005
 _SAME_DEPTH = 0.012
 _SAMPLES = 150
+_AT_HANDLE = 0.04
 _GRASP_REACH = 0.09
 
 
@@ -63,12 +64,14 @@ class MugTracker:
         self.window = self._whole
         self._last: tuple[Found, Sighting] | None = None
         self._floor = self._table_height
+        # Where the hand last was at the handle: from there on it may be carrying the mug.
+        self._took_hold_at: np.ndarray | None = None
 
     def update(
         self, depth: np.ndarray, hand_position: ArrayLike, hand_quat_wxyz: ArrayLike
     ) -> Sighting:
         """Raises `NoMug` if there is none at first or it is gone, and then starts afresh."""
-        image = DepthImage(depth, self._camera, self._table_height, self._unit)
+        image = DepthImage(depth, self._camera, self._table_height, self._unit, self.window)
         hand = Hand(hand_position, hand_quat_wxyz)
         try:
             if self._last is None or self.window is self._whole:
@@ -83,7 +86,7 @@ class MugTracker:
         try:
             found = search(image, self._floor, hand)
         except NoMug:
-            if self._last is None or not self._is_at_fingers(image, hand):
+            if self._last is None or not self._may_be_held(image, hand, self._last[0]):
                 raise
             return self._last[1]
         if not _in_clear_sight(image, hand, found):
@@ -93,9 +96,12 @@ class MugTracker:
         return self._remember(image, found)
 
     def _follow(self, image: DepthImage, hand: Hand, known: Found, last: Sighting) -> Sighting:
-        image.check_readings(self.window)
+        image.check_readings()
         body, handle = _compare(image, hand, known.body), _compare(image, hand, known.handle)
         moved = body.vacated > 0.1 or handle.vacated > 0.25
+        at_handle = np.linalg.norm(_sample(known.handle).T - hand.position, axis=1) < _AT_HANDLE
+        if at_handle.any() and (not moved or self._took_hold_at is None):
+            self._took_hold_at = hand.position.copy()
         handle_missed = handle.hidden > 0.05 or handle.unread > 0.35
         if not moved and (handle_missed or body.hidden > 0.15):
             return last
@@ -113,11 +119,12 @@ class MugTracker:
                 return self._remember(image, found)
             if top.roundness > 0.7 and distances(top.centre, known.top.centre) > _PUSHED:
                 return self._slide(image, known, last, top)
-        elif moved and not self._is_at_fingers(image, hand):
+        elif moved and not self._may_be_held(image, hand, known):
             self.window = self._whole
         return last
 
     def _remember(self, image: DepthImage, found: Found) -> Sighting:
+        self._took_hold_at = None
         frame, points = found.frame, np.hstack([found.body, found.handle]).T
         picture = render_view(points, frame.origin, frame.yaw, self._view)
         sighting = Sighting(frame, points, picture, fresh=True)
@@ -137,9 +144,24 @@ class MugTracker:
 
     def _keep(self, image: DepthImage, found: Found, sighting: Sighting) -> None:
         self._last = found, replace(sighting, fresh=False)
-        reach = float(distances(found.handle, found.top.centre).max())
-        radius = max(reach, found.frame.radius + 0.03) + _STEP
-        self.window = image.window_around(found.top.centre, radius, found.top.z)
+        self.window = _window(image, found, shift=np.zeros(3))
+
+    def _may_be_held(self, image: DepthImage, hand: Hand, known: Found) -> bool:
+        """True unless the place where the hand would have the mug is seen to be empty."""
+        if self._took_hold_at is None:
+            return self._is_at_fingers(image, hand)
+        shift = hand.position - self._took_hold_at
+        carried = _compare(image, hand, known.body + shift[:, None])
+        if carried.vacated > 0.6 and not self._is_at_fingers(image, hand):
+            return False
+        rows, columns = (
+            slice(min(stood.start, held.start), max(stood.stop, held.stop))
+            for stood, held in zip(
+                _window(image, known, np.zeros(3)), _window(image, known, shift), strict=True
+            )
+        )
+        self.window = rows, columns
+        return True
 
     def _is_at_fingers(self, image: DepthImage, hand: Hand) -> bool:
         """Whether something is where a mug that the hand holds or has tipped would be."""
@@ -148,6 +170,12 @@ class MugTracker:
         near = np.linalg.norm(points - hand.position[:, None], axis=0) < _GRASP_REACH
         pixel_size = (self._camera.position[2] - top) / self._camera.fx
         return bool(near.sum() * pixel_size**2 > 2e-4)
+
+
+def _window(image: DepthImage, mug: Found, shift: np.ndarray) -> Window:
+    reach = float(distances(mug.handle, mug.top.centre).max())
+    radius = max(reach, mug.frame.radius + 0.03) + _STEP
+    return image.window_around(mug.top.centre + shift[:2], radius, mug.top.z + shift[2])
 
 
 def _same_size(top: Top, known: Top) -> bool:
