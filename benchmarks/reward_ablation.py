@@ -35,7 +35,7 @@ VARIANTS = {
     "cycle and reconstruction only": replace(ALL, route=0, displaced=0, ranking=0, stalled=0),
 }
 COLUMNS = ("order", "left at the end", "flicker", "overrated", "climbs to the goal")
-PROBES = 24
+PROBES = 12
 
 
 def measure(
@@ -67,6 +67,8 @@ def measure(
         repeated = probes[np.arange(PROBES).repeat(len(steps))]
         options = shifted(repeated, relation, 0.02 * model.travel * np.tile(steps, (PROBES, 1)))
         best = progress(options).reshape(PROBES, -1).argmax(axis=1)
+        if not best.any():
+            break
         probes = options[np.arange(PROBES) * len(steps) + best]
     yield reward.per_stage(probes)[1][:, stage].mean()
 

@@ -76,3 +76,18 @@ def lowering_policy(tmp_path_factory):
     path = tmp_path_factory.mktemp("lowering") / "policy.onnx"
     path.write_bytes(model.SerializeToString())
     return path
+
+
+@pytest.fixture(scope="session")
+def drawer_run(tmp_path_factory):
+    """A `teach drawer` run that Ctrl-C stopped once its reward was learned. Copy it to use it."""
+    import onlooker
+
+    def interrupt(step, fraction, note):
+        if step == "train":
+            raise KeyboardInterrupt
+
+    run = tmp_path_factory.mktemp("taught") / "run"
+    with pytest.raises(KeyboardInterrupt):
+        onlooker.teach("drawer", out=run, num_envs=32, device="cpu", progress=interrupt)
+    return run

@@ -12,7 +12,7 @@ Vector = tuple[float, float, float]
 
 @dataclass(frozen=True)
 class Camera:
-    """Intrinsics in pixels, and the optical frame (x right, y down, z forward) in the base frame."""
+    """Intrinsics in pixels, and the optical frame (x right, y down, z ahead) in the base frame."""
 
     width: int
     height: int

@@ -27,11 +27,11 @@ class _Setting(NamedTuple):
     low: float
     high: float
     unit: str
-    count: int = 1
+    length: int = 1
     whole: bool = False
 
 
-_POINT = _Setting(-5, 5, "metres", count=3)
+_POINT = _Setting(-5, 5, "metres", length=3)
 _SHARE = _Setting(0, 1, "fractions of one")
 _SCATTER = _Setting(0, 0.05, "metres")
 _SETTINGS: dict[str, Any] = {
@@ -40,7 +40,7 @@ _SETTINGS: dict[str, Any] = {
     "camera": {
         "position": _POINT,
         "look_at": _POINT,
-        "quat_wxyz": _Setting(-1, 1, "a unit quaternion", count=4),
+        "quat_wxyz": _Setting(-1, 1, "a unit quaternion", length=4),
         "width": _Setting(64, 8192, "pixels", whole=True),
         "height": _Setting(48, 8192, "pixels", whole=True),
         "fx": _Setting(30, 20000, "pixels"),
@@ -58,8 +58,8 @@ _SETTINGS: dict[str, Any] = {
         "target_linear_speed": _Setting(0.01, panda.MAX_LINEAR_SPEED, "metres per second"),
         "target_angular_speed": _Setting(0.05, panda.MAX_ANGULAR_SPEED, "radians per second"),
         "max_lead": _Setting(0.005, 0.2, "metres"),
-        "workspace_low": _Setting(-1.2, 1.2, "metres", count=3),
-        "workspace_high": _Setting(-1.2, 1.2, "metres", count=3),
+        "workspace_low": _Setting(-1.2, 1.2, "metres", length=3),
+        "workspace_high": _Setting(-1.2, 1.2, "metres", length=3),
     },
     "gripper": {
         "delay": _Setting(0, 2, "seconds"),
@@ -135,18 +135,18 @@ def _checked(content: dict[str, Any], known: dict[str, Any], prefix: str) -> dic
 
 
 def _numbers(name: str, value: Any, setting: _Setting) -> Any:
-    numbers = value if setting.count > 1 and isinstance(value, list) else [value]
+    numbers = value if setting.length > 1 and isinstance(value, list) else [value]
     kinds = (int,) if setting.whole else (int, float)
-    if len(numbers) != setting.count or any(type(number) not in kinds for number in numbers):
+    if len(numbers) != setting.length or any(type(number) not in kinds for number in numbers):
         single = "a whole number" if setting.whole else "a number"
-        wanted = f"a list of {setting.count} numbers" if setting.count > 1 else single
+        wanted = f"a list of {setting.length} numbers" if setting.length > 1 else single
         raise OnlookerError(f"{name} is {value!r}. Write {wanted}, without quotes.")
     if not all(setting.low <= number <= setting.high for number in numbers):
         raise OnlookerError(
             f"{name} = {value} is implausible. Give it in {setting.unit}, "
             f"from {setting.low:g} to {setting.high:g}."
         )
-    if setting.count > 1:
+    if setting.length > 1:
         return tuple(map(float, numbers))
     return value if setting.whole else float(value)
 

@@ -14,13 +14,13 @@ _RANKING_TEMPERATURE = 0.02
 
 @dataclass(frozen=True)
 class LossWeights:
-    """Zero switches a term off."""
+    """Zero switches a term off. The last two add nothing that the ablation can measure."""
 
     cycle: float = 0.1
     reconstruction: float = 0.02
     route: float = 1.0
     displaced: float = 1.0
-    ranking: float = 0.02
+    ranking: float = 0.0
     stalled: float = 0.0
 
 

@@ -25,7 +25,7 @@ def find_policy(name_or_path: str | Path) -> Path:
         return path / POLICY_FILE
     if path.is_dir():
         raise OnlookerError(
-            f"{path} holds no {POLICY_FILE}. If its training was cut short, finish it with --resume."
+            f"{path} holds no {POLICY_FILE}. If training was cut short, finish it with --resume."
         )
     raise OnlookerError(
         f"There is no policy {str(name_or_path)!r}. Give a run folder, an .onnx file, or one of "

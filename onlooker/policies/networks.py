@@ -43,7 +43,7 @@ class Normalizer(nn.Module):
         return ((values - self.mean) * torch.rsqrt(self.variance + _VARIANCE_FLOOR)).clamp(-6, 6)
 
     def update(self, values: Tensor, belongs: Tensor) -> None:
-        """Take in samples (batch, width), each for the heads that `belongs` (heads, batch) marks."""
+        """Take in samples (batch, width) for the heads that `belongs` (heads, batch) marks."""
         weights = belongs.float()[:, None]
         count = weights.sum(-1, keepdim=True)
         shift = weights @ values / count.clamp(min=1) - self.mean

@@ -126,13 +126,10 @@ class Ppo:
         head = torch.cat([rollout.head.flatten(), last.head])
         values = self.model.value(features, head).view(-1, len(last.head))
         # Rewards are scaled so that values stay near the size of one step's reward.
-        advantage = generalized_advantages(
-            rollout.reward * (1 - self.settings.discount),
-            values,
-            Outcome(rollout.reward, rollout.counts, rollout.terminated, rollout.truncated),
-            self.settings.discount,
-            self.settings.gae_lambda,
-        )
+        discount = self.settings.discount
+        reward = rollout.reward * (1 - discount)
+        outcome = Outcome(reward, rollout.counts, rollout.terminated, rollout.truncated)
+        advantage = generalized_advantages(outcome, values, discount, self.settings.gae_lambda)
         return advantage, advantage + values[:-1]
 
     def _learn(self, flat: _Rollout, advantage: Tensor, target: Tensor, belongs: Tensor) -> None:
@@ -187,17 +184,17 @@ class Ppo:
 
 
 def generalized_advantages(
-    reward: Tensor, values: Tensor, outcome: Outcome, discount: float, gae_lambda: float
+    outcome: Outcome, values: Tensor, discount: float, gae_lambda: float
 ) -> Tensor:
     """Advantages (steps, worlds), from values with one more step than the rewards.
 
     After a time-out the next observation is another episode's, so the step's own value stands in.
     """
     following = torch.where(outcome.truncated, values[:-1], values[1:]) * ~outcome.terminated
-    error = (reward + discount * following - values[:-1]) * outcome.counts
+    error = (outcome.reward + discount * following - values[:-1]) * outcome.counts
     carries = discount * gae_lambda * (outcome.counts & ~outcome.terminated & ~outcome.truncated)
     advantage = error.clone()
-    for step in reversed(range(len(reward) - 1)):
+    for step in reversed(range(len(error) - 1)):
         advantage[step] += carries[step] * advantage[step + 1]
     return advantage
 

@@ -19,7 +19,7 @@ _EXAMPLE_BATCH = 13
 
 def export_policy(policy: StagedPolicy, path: Path, task: str, source: Mapping[str, Any]) -> None:
     nodes = (_EXAMPLE_BATCH, policy.objects + 1)
-    state = torch.zeros(_EXAMPLE_BATCH, Memory.width(policy.objects))
+    state = torch.zeros(_EXAMPLE_BATCH, policy.width)
     boxes = [torch.ones(*nodes, width) for width in (3, 3, 4)]
     example = [*boxes, torch.ones(nodes, dtype=torch.int8), state]
     metadata = {

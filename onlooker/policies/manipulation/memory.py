@@ -20,7 +20,6 @@ class Memory:
     settled: Tensor
     """A running mean of whether the stage's object is at its goal and at rest."""
     progress: Tensor
-    clear_height: Tensor
     grasping: Tensor
     gripper_wait: Tensor
     """Steps until the gripper takes another command."""
@@ -31,7 +30,8 @@ class Memory:
     """The last step's change of position and heading."""
     last_action: Tensor
     centers: Tensor
-    """Filtered, as are the headings."""
+    """Filtered, as are the sizes and headings."""
+    sizes: Tensor
     yaws: Tensor
 
     @staticmethod
@@ -41,6 +41,7 @@ class Memory:
             "hand_motion": (4,),
             "last_action": (4,),
             "centers": (objects, 3),
+            "sizes": (objects, 3),
             "yaws": (objects,),
         }
         return {field.name: vectors.get(field.name, ()) for field in fields(Memory)}

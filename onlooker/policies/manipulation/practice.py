@@ -31,9 +31,7 @@ class Practice:
         columns = map(simulation.graph().index, (*policy.reward.track_ids, HAND.track_id))
         self._columns = torch.tensor(list(columns), device=device)
         self._stage_numbers = torch.arange(stages, device=device)
-        self._blank = torch.zeros(
-            simulation.num_worlds, Memory.width(policy.objects), device=device
-        )
+        self._blank = torch.zeros(simulation.num_worlds, policy.width, device=device)
         self._memory = self._look(policy.recall(self._blank)).pack()
         self._new_scenes = self._rows(self._memory)
         # The last row takes the writes of the worlds that have nothing to add.

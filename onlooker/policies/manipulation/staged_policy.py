@@ -61,11 +61,12 @@ class StagedPolicy(nn.Module):
         self._gripper_steps = round(rig.gripper.command_seconds * rig.arm.rate_hz)
         self._jitter = rig.box_noise.depth
 
-        blank = self.recall(torch.zeros(1, Memory.width(self.objects)))
+        self.width = Memory.width(self.objects)
+        blank = self.recall(torch.zeros(1, self.width))
         terms = self._feature_terms(blank, self.targets(blank))
         self.feature_layout = [(name, term.shape[1]) for name, term in terms.items()]
-        width = sum(size for _, size in self.feature_layout)
-        self.model = ActorCritic(self.stages, width, ACTIONS)
+        inputs = sum(size for _, size in self.feature_layout)
+        self.model = ActorCritic(self.stages, inputs, ACTIONS)
         # Doing nothing costs about 1 a step.
         nn.init.constant_(self.model.critic.biases[-1], -1.0)
 
@@ -96,19 +97,19 @@ class StagedPolicy(nn.Module):
         shift = gain[..., None] * surprise
         turned = wrap(yaw[:, -1] - before.hand_yaw)
         hand_motion = torch.cat([center[:, -1] - before.hand_position, turned[:, None]], 1)
-        top = ((center[..., 2] + size[..., 2] / 2)[:, :-1] * known).amax(1)
+        size_gain = torch.maximum(1 - started, started * 0.2)[:, None] * known
         memory = replace(
             before,
             started=torch.ones_like(started),
             centers=before.centers + shift,
             yaws=before.yaws + gain * wrap(yaw[:, :-1] - before.yaws, self.yaw_period),
-            clear_height=torch.lerp(top + CLEARANCE, before.clear_height, 0.7 * started),
+            sizes=before.sizes + size_gain[..., None] * (size[:, :-1] - before.sizes),
             hand_position=center[:, -1],
             hand_yaw=yaw[:, -1],
             hand_motion=hand_motion * started[:, None],
             opening=size[:, -1, 1],
         )
-        progress, at_goal = self.reward(memory.centers, size[:, :-1], yaw_quat(memory.yaws))
+        progress, at_goal = self.reward(memory.centers, memory.sizes, yaw_quat(memory.yaws))
         target = self.targets(memory)
         at_rest = pick_object(shift, target.mover).norm(dim=-1) < 2 * self._jitter
         there = at_goal.gather(1, target.stage[:, None])[:, 0] & at_rest
@@ -143,7 +144,8 @@ class StagedPolicy(nn.Module):
 
     def _planned(self, memory: Memory, target: Target) -> tuple[Tensor, Tensor]:
         """Rise until clear of every box, then cross to above the next grip."""
-        rise = memory.clear_height - memory.hand_position[:, 2]
+        top = (memory.centers[..., 2] + memory.sizes[..., 2] / 2).amax(1)
+        rise = top + CLEARANCE - memory.hand_position[:, 2]
         crosses = (rise < ARRIVED_WITHIN) & (memory.stage < self.stages)
         move = torch.cat([target.to_grip[:, :2] * crosses[:, None], rise[:, None]], 1)
         turning = wrap(target.usual_grip_yaw - memory.hand_yaw).clamp(-TURN_SCALE, TURN_SCALE)

@@ -1,7 +1,10 @@
 """Trains a staged policy until its own reward finds every stage reliable, or time is up."""
 
+import signal
+import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -95,26 +98,30 @@ class Trainer:
         return min(mastered_at + schedule.cool_down, schedule.max_iterations)
 
     def train(self, seconds: float, progress: Progress) -> None:
-        """Train for at most `seconds` more. An interruption loses the work since the last save."""
+        """Train for at most `seconds` more. A kill loses the work since the last save."""
         record, started = self.record, time.monotonic()
         earlier, saved, first = record.seconds, started, len(record.history)
-        # Entries logged after the checkpoint, before an interruption, are superseded.
+        # Entries logged after the checkpoint, before a kill, are superseded.
         with SummaryWriter(str(self._run / "tensorboard"), purge_step=record.steps + 1) as log:
-            while len(record.history) < self.last_iteration:
-                elapsed = time.monotonic() - started
-                pace = elapsed / max(len(record.history) - first, 1)
-                affordable = (seconds - elapsed) / max(pace, 1e-9)
-                if affordable < 1 and len(record.history) > first:
-                    break
-                left = max(min(self.last_iteration - len(record.history), affordable), 1)
-                entry = self._iterate(min(left / self._schedule.cool_down, 1.0))
-                record.seconds = entry["seconds"] = earlier + time.monotonic() - started
-                _log(log, entry)
+            while (left := self.last_iteration - len(record.history)) > 0:
+                if made := len(record.history) - first:
+                    elapsed = time.monotonic() - started
+                    left = int(min(left, (seconds - elapsed) * made / elapsed))
+                    if left < 1:
+                        break
+                try:
+                    with _interrupt_deferred():
+                        entry = self._iterate(min(left / self._schedule.cool_down, 1.0))
+                        record.seconds = entry["seconds"] = earlier + time.monotonic() - started
+                        _log(log, entry)
+                    self._report(progress, left)
+                except KeyboardInterrupt:
+                    self._save()
+                    raise
                 if time.monotonic() - saved > _CHECKPOINT_SECONDS:
                     log.flush()
                     self._save()
                     saved = time.monotonic()
-                self._report(progress, left)
         self._save()
         progress("train", 1.0, f"{record.steps:,} steps")
 
@@ -178,6 +185,22 @@ class Trainer:
         if (random := parts["random"].get(self._simulation.device.type)) is not None:
             self._simulation.generator.set_state(random)
         self.record = TrainingRecord(**notes["record"])
+
+
+@contextmanager
+def _interrupt_deferred() -> Iterator[None]:
+    """Hold Ctrl-C back until the block ends, so that no half-made iteration is ever saved."""
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if caught:
+        signal.raise_signal(signal.SIGINT)
 
 
 def _log(log: SummaryWriter, entry: dict[str, Any]) -> None:
