@@ -170,7 +170,7 @@ def _among_things(table: Table, rng: np.random.Generator) -> tuple[float, float,
 
 
 def _worst_of_a_grasp(table: Table, rng: np.random.Generator) -> tuple[float, float, bool]:
-    tracker, errors = MugTracker(table.camera, 0.0, View()), []
+    tracker, errors = MugTracker(table.camera, 0.0), []
     tracker.update(table.depth(rng), *table.hand)
     for _ in table.grasping():
         with _timed("render, window"):

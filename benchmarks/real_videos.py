@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 
 from onlooker.graph_reward.audit import rank_correlation
-from onlooker.perception.graphs import video_graph
+from onlooker.perception.graphs import ObjectNotFoundError, video_graph
 from onlooker.perception.owlvit import OwlVit
 from onlooker.perception.video import read_video, write_video
 from onlooker.workflows.reward import reward
@@ -82,7 +82,11 @@ def main() -> None:
             copies = {} if arguments.no_negatives else spoiled_copies(video, first, last)
             for name, images in copies.items():
                 write_video(copy, map(np.ascontiguousarray, images), FPS)
-                spoiled = score(run, copy)
+                try:
+                    spoiled = score(run, copy)
+                except ObjectNotFoundError:
+                    print(f"  {name}: the can is out of sight, so it is not scored")
+                    continue
                 refused.append(not spoiled.success)
                 print(f"  {name}: success {spoiled.success}, final {spoiled.progress[-1]:.2f}")
     print(f"{sum(met)} of {len(met)} meet the target")

@@ -1,6 +1,7 @@
 """Show a robot a task, and it learns it."""
 
 from onlooker.api import (
+    bench,
     detect,
     doctor,
     evaluate,
@@ -19,6 +20,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "OnlookerError",
+    "bench",
     "detect",
     "doctor",
     "evaluate",

@@ -11,15 +11,17 @@ from onlooker.core.progress import Progress, silent
 
 if TYPE_CHECKING:
     from onlooker.policies.evaluation import Evaluation
+    from onlooker.policies.grasping.evaluation import MugEvaluation
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
     from onlooker.workflows.record import RecordResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
-    from onlooker.workflows.train import TrainResult
+    from onlooker.workflows.training_result import TrainResult
 
 Device = Literal["auto", "cpu", "cuda"]
 
@@ -57,7 +59,8 @@ def teach(
 def train(
     task: str,
     *,
-    reward: str | Path,
+    reward: str | Path | None = None,
+    rig: str | Path | None = None,
     out: str | Path | None = None,
     seed: int = 0,
     device: Device = "auto",
@@ -67,12 +70,13 @@ def train(
     episodes: int = 200,
     progress: Progress = silent,
 ) -> TrainResult:
-    """Train a policy on the learned reward in the run folder `reward`."""
+    """Train a policy for `mug`, or on the learned reward in the run folder `reward`."""
     from onlooker.workflows.train import train
 
     return train(
         task,
-        reward=Path(reward),
+        reward=_optional_path(reward),
+        rig=_optional_path(rig),
         out=_optional_path(out),
         seed=seed,
         device=device,
@@ -88,14 +92,26 @@ def evaluate(
     policy: str | Path,
     *,
     episodes: int = 200,
+    mugs: str | Path | Sequence[str | Path] | None = None,
+    rig: str | Path | None = None,
+    report: str | Path | None = None,
     seed: int = 0,
     device: Device = "auto",
     progress: Progress = silent,
-) -> Evaluation:
+) -> Evaluation | MugEvaluation:
     """Measure the true success of a run folder, an .onnx file or a bundled policy."""
     from onlooker.workflows.evaluate import evaluate
 
-    return evaluate(policy, episodes=episodes, seed=seed, device=device, progress=progress)
+    return evaluate(
+        policy,
+        episodes=episodes,
+        mugs=[] if mugs is None else _paths(mugs),
+        rig=_optional_path(rig),
+        report=_optional_path(report),
+        seed=seed,
+        device=device,
+        progress=progress,
+    )
 
 
 def play(
@@ -103,6 +119,8 @@ def play(
     *,
     video: str | Path | None = None,
     episodes: int | None = None,
+    mugs: str | Path | Sequence[str | Path] | None = None,
+    rig: str | Path | None = None,
     seed: int = 0,
     device: Device = "auto",
     host: str = "127.0.0.1",
@@ -115,6 +133,8 @@ def play(
     return play(
         policy,
         video=_optional_path(video),
+        mugs=[] if mugs is None else _paths(mugs),
+        rig=_optional_path(rig),
         episodes=episodes,
         seed=seed,
         device=device,
@@ -198,6 +218,25 @@ def score(
     return score(Path(run), Path(video), out=_optional_path(out), device=device, progress=progress)
 
 
+def bench(
+    name: str,
+    *,
+    out: str | Path | None = None,
+    steps: int | None = None,
+    episodes: int = 200,
+    seed: int = 0,
+    device: Device = "auto",
+    resume: bool = False,
+    progress: Progress = silent,
+) -> MugBench:
+    """Train and measure a method beside its baselines, in one run."""
+    if name != "mug":
+        raise OnlookerError(f"There is no benchmark {name!r}. Choose one of: mug.")
+    from onlooker.workflows.mug.bench import bench_mug
+
+    return bench_mug(_optional_path(out), steps, episodes, seed, device, resume, progress)
+
+
 def list_available() -> Listing:
     """The tasks and the bundled policies."""
     from onlooker.workflows.listing import list_available
@@ -218,7 +257,7 @@ def _optional_path(path: str | Path | None) -> Path | None:
 
 def _paths(paths: str | Path | Sequence[str | Path]) -> list[Path]:
     if not paths:
-        raise OnlookerError("No input is given. Name at least one video or folder.")
+        raise OnlookerError("No input is given. Name at least one file or folder.")
     return [Path(paths)] if isinstance(paths, str | Path) else [Path(path) for path in paths]
 
 

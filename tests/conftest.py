@@ -67,6 +67,7 @@ def lowering_policy(tmp_path_factory):
         "kind": "policy",
         "format_version": 1,
         "task": "drawer",
+        "observes": "scene_graph",
         "objects": ["cube"],
         "stages": [{"mover": "cube", "anchor": None}],
         "state": {"reset": [0]},

@@ -14,6 +14,13 @@ Policy = Annotated[
     Positional[str],
     arg(metavar="POLICY", help="A run folder, an .onnx file, or a bundled policy's name."),
 ]
+Mugs = Annotated[
+    list[Path] | None,
+    arg(metavar="PATH...", help="For a mug policy: meshes, or folders of them, to use."),
+]
+Rig = Annotated[
+    Path | None, arg(metavar="FILE", help="For mugs: a TOML file with the camera and the table.")
+]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 
 
@@ -51,11 +58,12 @@ class Teach(Training):
 
 @dataclass(kw_only=True)
 class Train(Training):
-    """Train a policy on a reward that is already learned."""
+    """Train a policy for mugs, or on a reward that is already learned."""
 
     task: Task
-    reward: Annotated[Path, arg(metavar="RUN")]
-    """The run folder that holds the reward."""
+    reward: Annotated[Path | None, arg(metavar="RUN")] = None
+    """The run folder that holds the reward. `mug` has its own."""
+    rig: Rig = None
 
 
 @dataclass(kw_only=True)
@@ -65,6 +73,10 @@ class Evaluate(Command):
     policy: Policy
     episodes: int = 200
     """How many to run."""
+    mugs: Mugs = None
+    rig: Rig = None
+    report: Annotated[Path | None, arg(metavar="FILE")] = None
+    """For a mug policy: also write this new .html file."""
     seed: Seed = 0
     device: Device = "auto"
 
@@ -78,6 +90,8 @@ class Play(Command):
     """Write this new .mp4 file, and start no viewer."""
     episodes: Annotated[int | None, arg(metavar="INT")] = None
     """How many to play: by default one on film, and until Ctrl-C in the viewer."""
+    mugs: Mugs = None
+    rig: Rig = None
     seed: Seed = 0
     device: Device = "auto"
     host: str = "127.0.0.1"
@@ -148,6 +162,24 @@ class Score(Command):
     out: Annotated[Path | None, arg(metavar="PATH")] = None
     """The plot's .png file or a folder for it, by default RUN/scores."""
     device: Device = "auto"
+
+
+@dataclass(kw_only=True)
+class Bench(Command):
+    """Train and measure a method beside its baselines."""
+
+    name: Annotated[Positional[str], arg(metavar="NAME")]
+    """The benchmark: mug."""
+    out: Annotated[Path | None, arg(metavar="RUN")] = None
+    """The run folder, by default one under runs/."""
+    steps: Annotated[int | None, arg(metavar="INT")] = None
+    """Each method's budget of control steps."""
+    episodes: int = 200
+    """Episodes for each figure."""
+    seed: Seed = 0
+    device: Device = "auto"
+    resume: bool = False
+    """Carry on with an interrupted run."""
 
 
 @dataclass(kw_only=True)

@@ -36,6 +36,7 @@ COMMANDS = {
     "detect": Entry(flags.Detect, onlooker.detect, summaries.detection),
     "reward": Entry(flags.Reward, onlooker.reward, summaries.reward),
     "score": Entry(flags.Score, onlooker.score, summaries.score),
+    "bench": Entry(flags.Bench, onlooker.bench, summaries.benchmark),
     "list": Entry(flags.List, onlooker.list_available, summaries.listing),
     "doctor": Entry(flags.Doctor, onlooker.doctor, summaries.diagnosis),
 }
@@ -70,7 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except OSError as error:
         return fail(f"{error}. Check the path, its permissions and the free space.", BAD_INPUT)
     except KeyboardInterrupt:
-        resumable = isinstance(command, flags.Training)
+        resumable = hasattr(command, "resume")
         advice = " To carry on, run the same command with --resume." if resumable else ""
         return fail(f"Interrupted.{advice}", INTERRUPTED)
     if json_output:

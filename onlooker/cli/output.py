@@ -7,6 +7,8 @@ import sys
 from collections.abc import Mapping
 from typing import Any, TextIO
 
+from onlooker.core.files import plain_json
+
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
@@ -33,7 +35,6 @@ class JsonOutput:
         sys.stdout = sys.stderr
 
     def write(self, content: Mapping[str, Any]) -> None:
-        # JSON has no NaN or infinity: reading Python's dialect back turns them into null.
-        plain = json.loads(json.dumps(content, default=os.fspath), parse_constant=lambda _: None)
+        plain = plain_json(content)
         with os.fdopen(self._descriptor, "w", encoding="ascii") as stream:
             print(json.dumps(plain), file=stream)

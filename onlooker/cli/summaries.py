@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import math
 from datetime import timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from onlooker.policies.evaluation import Evaluation
+    from onlooker.policies.grasping.evaluation import MugEvaluation
+    from onlooker.policies.rates import Rate
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
     from onlooker.workflows.record import RecordResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
-    from onlooker.workflows.train import TrainResult
+    from onlooker.workflows.training_result import TrainResult
+
+_MUGS_SHOWN = 10
 
 
 def training(result: TrainResult) -> list[str]:
@@ -30,10 +36,21 @@ def training(result: TrainResult) -> list[str]:
     ]
 
 
-def evaluation(result: Evaluation) -> list[str]:
+def evaluation(result: Evaluation | MugEvaluation) -> list[str]:
+    lines = [_success(result.success_rate, result.interval, result.episodes)]
+    lines += _rates(result.milestones)
+    if hasattr(result, "mugs"):
+        lines += _per_mug(cast("MugEvaluation", result))
+    return lines
+
+
+def benchmark(result: MugBench) -> list[str]:
     return [
-        _success(result.success_rate, result.interval, result.episodes),
-        *(f"  {milestone.name}: {milestone.rate:.1%}" for milestone in result.milestones),
+        f"After {result.steps:,} steps, in {result.episodes} episodes, with the mug's frame for:",
+        *_rates(result.variants),
+        "With both, and this error added to the frame:",
+        *_rates(result.pose_error),
+        result.machine,
     ]
 
 
@@ -103,6 +120,23 @@ def diagnosis(result: Diagnosis) -> list[str]:
         lines.append(f"{'yes' if check.ok else 'NO':<4} {check.name}, for {check.needed_for}")
         lines += [f"       {text}" for text in (check.detail, check.remedy) if text]
     return lines
+
+
+def _per_mug(result: MugEvaluation) -> list[str]:
+    worst = sorted(result.mugs, key=lambda mug: mug.success_rate)[:_MUGS_SHOWN]
+    return [
+        "By pose:",
+        *_rates(result.poses),
+        f"By mug, the worst {len(worst)} of {len(result.mugs)}:",
+        *(f"  {mug.name}: {mug.success_rate:.1%} of {mug.episodes}" for mug in worst),
+        f"Left out as beyond the arm's reach: {result.left_out:.1%} of placements.",
+        *(f"Refused {_count(count, 'time')}: {why}." for why, count in result.refusals.items()),
+        *(f"Skipped: {why}" for why in result.skipped.values()),
+    ]
+
+
+def _rates(rates: Sequence[Rate]) -> list[str]:
+    return [f"  {each.name}: {each.rate:.1%}" for each in rates if not math.isnan(each.rate)]
 
 
 def _success(rate: float, interval: Sequence[float], episodes: int) -> str:

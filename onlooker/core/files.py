@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -31,6 +32,12 @@ def atomic_path(path: Path) -> Iterator[Path]:
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     with atomic_path(path) as temporary:
         temporary.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", "utf-8")
+
+
+def plain_json(content: Mapping[str, Any]) -> dict[str, Any]:
+    """With paths as text, and null for NaN and infinity, which JSON lacks."""
+    text = json.dumps(content, default=os.fspath)
+    return dict(json.loads(text, parse_constant=lambda _: None))
 
 
 def read_json(path: Path, newest_version: int) -> dict[str, Any]:
@@ -78,3 +85,20 @@ def locked_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def check_new_file(path: Path, flag: str, suffix: str) -> None:
+    """Refuse, before any long work, an output file that exists or could not be written."""
+    if path.exists() or path.is_symlink():
+        raise OnlookerError(f"{path} already exists. Give {flag} a new file, or remove that one.")
+    if path.suffix.lower() != suffix:
+        raise OnlookerError(
+            f"{path} has the wrong ending. Give {flag} a name that ends in {suffix}."
+        )
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise OnlookerError(
+            f"{path} cannot be written ({error.strerror}). Give {flag} a file elsewhere."
+        ) from error

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from onlooker.core import panda
 from onlooker.core.camera import Camera, Vector
 
@@ -26,6 +28,13 @@ class ArmControl:
     """How far a target may be from the hand, which bounds the force on an obstacle."""
     workspace_low: Vector = (0.25, -0.5, 0.012)
     workspace_high: Vector = (0.72, 0.5, 0.6)
+
+    def can_lift(self, grip: np.ndarray, approach: np.ndarray, margin: float = 0.0) -> np.ndarray:
+        """Whether the hand can be at `grip` (..., 3), pointing along `approach`, and rise."""
+        path = grip + np.multiply.outer((0, 0.08, 0.16), np.broadcast_to((0, 0, 1), grip.shape))
+        sideways = np.array([margin, margin, 0])
+        inside = (path > self.workspace_low + sideways) & (path < self.workspace_high - sideways)
+        return np.asarray((inside.all(-1) & panda.within_reach(path, approach, margin)).all(0))
 
 
 @dataclass(frozen=True)
@@ -86,5 +95,6 @@ class Rig:
 
 def mug_rig() -> Rig:
     """The default for mugs: a firm grip, and a camera that looks down past the hand."""
-    camera = Camera.looking_at((0.75, 0.0, 0.8), (0.5, 0.0, 0.05), 640, 480, vertical_fov=0.74)
-    return Rig(camera=camera, gripper=GripperControl(force=50.0))
+    camera = Camera.looking_at((0.75, 0.0, 0.8), (0.53, 0.0, 0.05), 640, 480, vertical_fov=0.74)
+    arm = ArmControl(workspace_low=(0.22, -0.5, 0.012), workspace_high=(0.8, 0.5, 0.6))
+    return Rig(camera=camera, arm=arm, gripper=GripperControl(force=50.0))

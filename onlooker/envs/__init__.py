@@ -2,7 +2,7 @@
 
 import gymnasium
 
-from onlooker.envs.tasks import TASKS
+from onlooker.envs.tasks import MUG, TASKS
 
 for _name in TASKS:
     gymnasium.register(
@@ -11,3 +11,8 @@ for _name in TASKS:
         vector_entry_point="onlooker.envs.gym:TaskVectorEnv",
         kwargs={"task": _name},
     )
+gymnasium.register(
+    f"onlooker/{MUG}-v0",
+    entry_point="onlooker.envs.mugs.gym:MugEnv",
+    vector_entry_point="onlooker.envs.mugs.gym:MugVectorEnv",
+)

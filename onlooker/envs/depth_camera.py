@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from typing import TYPE_CHECKING
@@ -10,23 +11,30 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import ndimage, special
+from scipy.spatial.transform import Rotation
 
 from onlooker.core.camera import Camera
 from onlooker.core.rig import DepthNoise, Rig
-from onlooker.envs.rendering import check_drawable, first_hit
+from onlooker.envs.raster import Window, rasterise
+from onlooker.envs.rendering import drawn_geoms, first_hit
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
 
-Window = tuple[slice, slice]
-
-MUG_BODIES = ("mug", "mug_handle")
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
-_NEAR, _FAR = 0.1, 10.0
+_FAR = 10.0
 # Moves this small shift the mug by a twentieth of a pixel.
 _STILL = 5e-5
 _NOISE_SHIFTS = 512
 _NOISE_BLUR, _HOLE_BLUR = 2.0, 5.0
+
+
+def displaced(camera: Camera, rng: np.random.Generator, metres: float, radians: float) -> Camera:
+    """The camera, moved and turned at random with these standard deviations on each axis."""
+    turn = Rotation.from_rotvec(rng.normal(0, radians, 3)).as_matrix()
+    x, y, z = map(tuple, (turn @ camera.rotation).tolist())
+    position = tuple(rng.normal(camera.position, metres).tolist())
+    return replace(camera, position=position, rotation=(x, y, z))
 
 
 class DepthCamera:
@@ -48,14 +56,11 @@ class DepthCamera:
         self._rotation = np.asarray(camera.rotation)
         self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
         self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
-        self._mesh = None if mesh is None else (np.asarray(mesh.vertices), np.asarray(mesh.faces))
+        self._mesh = mesh
         self._mug_pose = np.full(7, np.inf)
         self._mug_patch: tuple[Window, np.ndarray]
         if model is not None:
-            mug = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in MUG_BODIES]
-            shown = (model.geom_rgba[:, 3] > 0) & ~np.isin(model.geom_bodyid, mug)
-            self._geoms = np.flatnonzero(shown)
-            check_drawable(model, self._geoms)
+            self._geoms = drawn_geoms(model)
 
     def render(
         self,
@@ -87,7 +92,7 @@ class DepthCamera:
                 [np.asarray(mug_position), np.asarray(mug_quat_wxyz)], dtype=float
             )
             if np.abs(pose - self._mug_pose).dot([1, 1, 1, 0.2, 0.2, 0.2, 0.2]) > _STILL:
-                self._mug_pose, self._mug_patch = pose, _rasterise(*self._mesh, pose, self.camera)
+                self._mug_pose, self._mug_patch = pose, rasterise(self._mesh, pose, self.camera)
             _draw(depth, window, *self._mug_patch)
         seen = depth < _FAR
         step = self._rig.depth_noise.step
@@ -138,52 +143,6 @@ def _draw(depth: np.ndarray, window: Window, part: Window, patch: np.ndarray) ->
         out_of.append(slice(start - theirs.start, stop - theirs.start))
     below, above = depth[tuple(into)], patch[tuple(out_of)]
     np.copyto(below, above, where=(above < below) & (above > 0))
-
-
-def _rasterise(
-    vertices: np.ndarray, faces: np.ndarray, pose: np.ndarray, camera: Camera
-) -> tuple[Window, np.ndarray]:
-    """A mesh's depth in its own rectangle, by scan lines. Both sides of a face are drawn."""
-    turn = np.empty(9)
-    mujoco.mju_quat2Mat(turn, pose[3:])
-    to_optical = np.transpose(camera.rotation)
-    origin = to_optical @ (pose[:3] - camera.position)
-    x, y, z = to_optical @ turn.reshape(3, 3) @ vertices.T + origin[:, None]
-    if z.min() < _NEAR:
-        return np.s_[0:0, 0:0], np.empty((0, 0), np.float32)
-    # Column, row and inverse depth: the last is linear in the first two across a face.
-    screen = np.stack([x / z * camera.fx + camera.cx, y / z * camera.fy + camera.cy, 1 / z])
-    size = (camera.width, camera.height)
-    left, top = np.ceil(screen[:2].min(axis=1)).clip(0, size).astype(int).tolist()
-    right, bottom = np.ceil(screen[:2].max(axis=1)).clip(0, size).astype(int).tolist()
-
-    a, b, c = screen[1].argsort().argsort()[faces.T]
-    upper, lower = np.minimum(np.minimum(a, b), c), np.maximum(np.maximum(a, b), c)
-    middle = a + b + c - upper - lower
-    u, v, w = screen[:, screen[1].argsort()]
-    first_rows = np.ceil(v).clip(top, bottom).astype(int)
-    face, row = _ranges(first_rows[upper], first_rows[lower])
-    upper, middle, lower = upper[face], middle[face], lower[face]
-    past_middle = row >= v[middle]
-    ends = []
-    for start, stop in ((upper, lower), (np.where(past_middle, lower, upper), middle)):
-        along = (row - v[start]) / (v[stop] - v[start])
-        ends.append([part[start] + along * (part[stop] - part[start]) for part in (u, w)])
-    (u0, w0), (u1, w1) = ends
-    edges = np.ceil([np.minimum(u0, u1), np.maximum(u0, u1)]).clip(left, right).astype(int)
-    line, column = _ranges(*edges)
-    slope = (w1 - w0) / np.where(u1 == u0, 1, u1 - u0)
-    nearness = np.full((bottom - top, right - left), 1 / (2 * _FAR))
-    pixel = ((row - top) * (right - left) - left)[line] + column
-    np.maximum.at(nearness.reshape(-1), pixel, (w0 - slope * u0)[line] + slope[line] * column)
-    return np.s_[top:bottom, left:right], (1 / nearness).astype(np.float32)
-
-
-def _ranges(starts: np.ndarray, stops: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Many ranges end to end: which one each number belongs to, and the numbers."""
-    lengths = stops - starts
-    owner = np.repeat(np.arange(len(lengths)), lengths)
-    return owner, np.arange(len(owner)) + (stops - lengths.cumsum())[owner]
 
 
 def _add_noise(

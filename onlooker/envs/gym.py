@@ -1,5 +1,7 @@
 """The tasks as Gymnasium environments, made by `gymnasium.make` and `gymnasium.make_vec`."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -10,15 +12,18 @@ from gymnasium.spaces import Box, Dict
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
+from torch import Tensor
 
 from onlooker.core import panda
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig
+from onlooker.envs.raster import PosedMesh
 from onlooker.envs.rendering import Renderer
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import limit_length, quat_from_rotvec, quat_multiply
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks import make_task
+from onlooker.envs.worlds import Worlds
 
 _Observation = dict[str, NDArray[np.float32]]
 _Flags = NDArray[np.bool_]
@@ -29,12 +34,16 @@ _BOUNDS = {
     "size": (0.0, 5.0),
     "quat_wxyz": (-1.0, 1.0),
     "confidence": (0.0, 1.0),
+    "depth": (0.0, 10.0),
+    "hand_position": (-5.0, 5.0),
+    "hand_quat_wxyz": (-1.0, 1.0),
+    "opening": (0.0, panda.MAX_OPENING),
     "joint_pos": (-4.0, 4.0),
     "joint_vel": (-10.0, 10.0),
 }
 
 
-class TaskVectorEnv(VectorEnv):
+class WorldsVectorEnv(VectorEnv, ABC):
     """All worlds in one simulation. A world whose episode has ended is reset by the next step.
 
     An action moves and turns the hand's target from where the hand is, in the base frame and in
@@ -47,22 +56,12 @@ class TaskVectorEnv(VectorEnv):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
 
-    def __init__(
-        self,
-        task: str,
-        num_envs: int = 1,
-        render_mode: str | None = None,
-        device: str = "cpu",
-        rig: Rig | None = None,
-    ) -> None:
+    def __init__(self, worlds: Worlds, render_mode: str | None) -> None:
         if render_mode not in (None, "rgb_array"):
             raise OnlookerError(f"There is no render mode {render_mode!r}. Use 'rgb_array'.")
-        self._simulation = simulation = Simulation(
-            make_task(task), num_envs, device=device, rig=rig
-        )
+        self._worlds, num_envs = worlds, worlds.num_worlds
         self.num_envs, self.render_mode = num_envs, render_mode
-        self.metadata = {**self.metadata, "render_fps": simulation.rig.arm.rate_hz}
-        self.track_ids = simulation.graph().track_ids
+        self.metadata = {**self.metadata, "render_fps": worlds.rig.arm.rate_hz}
         self._last = self._observe()
         self._ended = np.zeros(num_envs, bool)
 
@@ -77,7 +76,7 @@ class TaskVectorEnv(VectorEnv):
         self, *, seed: int | None = None, options: _Info | None = None
     ) -> tuple[_Observation, _Info]:
         super().reset(seed=seed)
-        self._simulation.generator.manual_seed(int(self.np_random.integers(2**63)))
+        self._worlds.generator.manual_seed(int(self.np_random.integers(2**63)))
         mask = np.asarray((options or {}).get("reset_mask", np.ones(self.num_envs)), bool)
         self._restart(mask)
         self._ended &= ~mask
@@ -87,14 +86,14 @@ class TaskVectorEnv(VectorEnv):
     def step(
         self, actions: ArrayLike
     ) -> tuple[_Observation, NDArray[np.float64], _Flags, _Flags, _Info]:
-        simulation = self._simulation
-        fault = simulation.step(self._command(actions)).cpu().numpy()
+        worlds = self._worlds
+        fault = worlds.step(self._command(actions)).cpu().numpy()
         if fault.any():
-            simulation.physics.check_capacity()
+            worlds.physics.check_capacity()
         fault &= ~self._ended
         self._restart(self._ended)
-        success = simulation.task.success(simulation.scene).cpu().numpy() & ~fault
-        out_of_time = (simulation.steps >= simulation.step_limit).cpu().numpy()
+        success = worlds.success().cpu().numpy() & ~fault
+        out_of_time = (worlds.steps >= worlds.step_limit).cpu().numpy()
         truncated = (fault | out_of_time) & ~success
         self._ended = success | truncated
         info = self._info(success, fault)
@@ -103,44 +102,46 @@ class TaskVectorEnv(VectorEnv):
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
             return None
-        physics = self._simulation.physics
+        physics = self._worlds.physics
         poses = (physics.geom_xpos.cpu().numpy(), physics.geom_xmat.cpu().numpy())
-        return tuple(map(self._renderer.render, *poses))
+        return tuple(map(self._renderer.render, *poses, self._mugs()))
+
+    @abstractmethod
+    def _seen(self) -> dict[str, Tensor]:
+        """The observation, but for the arm's joints."""
+
+    def _mugs(self) -> Sequence[PosedMesh | None]:
+        return [None] * self.num_envs
 
     @cached_property
     def _renderer(self) -> Renderer:
-        return Renderer(self._simulation.model, self._simulation.rig.camera)
+        return Renderer(self._worlds.model, self._worlds.rig.camera)
 
     def _restart(self, mask: _Flags) -> None:
         if mask.any():
-            self._simulation.reset(torch.tensor(mask, device=self._simulation.device))
+            self._worlds.reset(torch.tensor(mask, device=self._worlds.device))
 
     def _command(self, actions: ArrayLike) -> Command:
-        simulation = self._simulation
+        worlds = self._worlds
         values = np.array(actions, np.float32)
         if values.shape != self.action_space.shape or np.isnan(values).any():
             raise OnlookerError(
                 f"An action is 7 numbers, none of them NaN, for each of {self.num_envs} worlds. "
                 f"Got shape {values.shape} with {np.isnan(values).sum()} NaN."
             )
-        action = torch.from_numpy(values).to(simulation.device).clamp(-1, 1)
-        arm, control = simulation.scene.arm, simulation.rig.arm
-        shift = limit_length(action[:, :3], 1) * control.target_linear_speed * simulation.period
-        turn = limit_length(action[:, 3:6], 1) * control.target_angular_speed * simulation.period
+        action = torch.from_numpy(values).to(worlds.device).clamp(-1, 1)
+        arm, control = worlds.scene.arm, worlds.rig.arm
+        shift = limit_length(action[:, :3], 1) * control.target_linear_speed * worlds.period
+        turn = limit_length(action[:, 3:6], 1) * control.target_angular_speed * worlds.period
         quat = quat_multiply(quat_from_rotvec(turn), arm.quat_wxyz)
         return Command(arm.position + shift, quat, action[:, 6] > 0)
 
     def _observe(self) -> _Observation:
-        simulation = self._simulation
-        graph = simulation.graph()
-        first = simulation.model.joint(panda.JOINT_NAMES[0]).dofadr[0]
-        parts = {
-            "center": graph.center,
-            "size": graph.size,
-            "quat_wxyz": graph.quat_wxyz,
-            "confidence": graph.confidence,
-            "joint_pos": simulation.scene.arm.joints,
-            "joint_vel": simulation.physics.qvel[:, first : first + 7],
+        worlds = self._worlds
+        first = worlds.model.joint(panda.JOINT_NAMES[0]).dofadr[0]
+        parts = self._seen() | {
+            "joint_pos": worlds.scene.arm.joints,
+            "joint_vel": worlds.physics.qvel[:, first : first + 7],
         }
         return {
             name: part.float().clamp(*_BOUNDS[name]).cpu().numpy() for name, part in parts.items()
@@ -159,16 +160,35 @@ class TaskVectorEnv(VectorEnv):
         return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
 
 
-class TaskEnv(gymnasium.Env):
-    """One world, with the actions and observations of `TaskVectorEnv`."""
+class TaskVectorEnv(WorldsVectorEnv):
+    """A task that is seen as boxes."""
+
+    def __init__(
+        self,
+        task: str,
+        num_envs: int = 1,
+        render_mode: str | None = None,
+        device: str = "cpu",
+        rig: Rig | None = None,
+    ) -> None:
+        self._simulation = Simulation(make_task(task), num_envs, device=device, rig=rig)
+        self.track_ids = self._simulation.graph().track_ids
+        super().__init__(self._simulation, render_mode)
+
+    def _seen(self) -> dict[str, Tensor]:
+        graph = self._simulation.graph()
+        return {
+            name: getattr(graph, name) for name in ("center", "size", "quat_wxyz", "confidence")
+        }
+
+
+class SingleEnv(gymnasium.Env):
+    """One world, with the actions and observations of its vector form."""
 
     metadata = {name: TaskVectorEnv.metadata[name] for name in ("render_modes", "render_fps")}  # noqa: RUF012
 
-    def __init__(
-        self, task: str, render_mode: str | None = None, device: str = "cpu", rig: Rig | None = None
-    ) -> None:
-        self._worlds = worlds = TaskVectorEnv(task, 1, render_mode, device, rig)
-        self.render_mode, self.track_ids = render_mode, worlds.track_ids
+    def __init__(self, worlds: WorldsVectorEnv) -> None:
+        self._worlds, self.render_mode = worlds, worlds.render_mode
         self.metadata = {name: worlds.metadata[name] for name in self.metadata}
         self.action_space = worlds.single_action_space
         self.observation_space = worlds.single_observation_space
@@ -190,6 +210,15 @@ class TaskEnv(gymnasium.Env):
     def render(self) -> Any:
         frames = self._worlds.render()
         return frames and frames[0]
+
+
+class TaskEnv(SingleEnv):
+    def __init__(
+        self, task: str, render_mode: str | None = None, device: str = "cpu", rig: Rig | None = None
+    ) -> None:
+        worlds = TaskVectorEnv(task, 1, render_mode, device, rig)
+        self.track_ids = worlds.track_ids
+        super().__init__(worlds)
 
 
 def _only_world(observations: _Observation, infos: _Info) -> tuple[_Observation, _Info]:

@@ -12,14 +12,16 @@ from PIL import Image, ImageFilter
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
+from onlooker.envs.raster import NOTHING, PosedMesh, rasterise
 
 _PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX = (
     int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}"))
     for name in ("PLANE", "SPHERE", "CAPSULE", "CYLINDER", "BOX")
 )
 _CORNERS = np.array(list(product((-1, 1), repeat=3)))
+_MUG_BODIES = ("mug", "mug_handle")
 _STILL = 1e-5
-_FAR = 1e3
+_FAR = NOTHING
 _ON_SURFACE = 1e-5
 
 _LAMP = Camera.looking_at((1.3, 0.75, 3.0), (0.35, 0.0, 0.1), 640, 640, vertical_fov=0.5)
@@ -27,17 +29,22 @@ _TO_LAMP = np.array(_LAMP.rotation)[:, 2] * -1
 _SHADOW_BIAS = 0.012
 _AMBIENT, _HEADLIGHT, _LAMPLIGHT = 0.5, 0.42, 0.33
 _SKY = (0.93, 0.94, 0.96)
+_MUG = (0.85, 0.35, 0.25)
 _TILE = 0.1
 _LEVELS, _BRIGHTEST = 256, 1.35
 
 
-def check_drawable(model: mujoco.MjModel, geoms: np.ndarray) -> None:
+def drawn_geoms(model: mujoco.MjModel) -> np.ndarray:
+    """The visible ones, less a mug's: its mesh is drawn in their place."""
+    mug = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in _MUG_BODIES]
+    geoms = np.flatnonzero((model.geom_rgba[:, 3] > 0) & ~np.isin(model.geom_bodyid, mug))
     for geom in geoms:
         if model.geom_type[geom] not in (_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX):
             raise OnlookerError(
                 f"Geom {model.geom(geom).name or geom} cannot be drawn. Build the scene from "
                 "planes, spheres, capsules, cylinders and boxes."
             )
+    return geoms
 
 
 class Renderer:
@@ -47,7 +54,7 @@ class Renderer:
         self._eye = _View(model, camera, shaded=True)
         self._lamp = _View(model, _LAMP.scaled(camera.height / _LAMP.height), shaded=False)
         self._blur = ImageFilter.BoxBlur(camera.height / 240)
-        colours = np.vstack([model.geom_rgba[:, :3], _SKY])
+        colours = np.vstack([model.geom_rgba[:, :3], _SKY, _MUG])
         shades = colours[:, None] * np.linspace(0, _BRIGHTEST, _LEVELS)[:, None]
         self._palette = (shades.clip(0, 1) * 255).round().astype(np.uint8).reshape(-1, 3)
 
@@ -57,10 +64,12 @@ class Renderer:
         self._rays_from_lamp = self._eye.rays(to_lamp, np.s_[:, :])
         self._eye_from_lamp = _column(to_lamp @ np.subtract(camera.position, lamp.position))
 
-    def render(self, geom_xpos: np.ndarray, geom_xmat: np.ndarray) -> NDArray[np.uint8]:
+    def render(
+        self, geom_xpos: np.ndarray, geom_xmat: np.ndarray, mug: PosedMesh | None = None
+    ) -> NDArray[np.uint8]:
         """An RGB image of the geoms at positions (G, 3) and rotations (G, 3, 3)."""
-        depth, geom, fill, direct = self._eye.cast(geom_xpos, geom_xmat)
-        light = fill + direct * self._lit(depth, self._lamp.cast(geom_xpos, geom_xmat)[0])
+        depth, geom, fill, direct = self._eye.cast(geom_xpos, geom_xmat, mug)
+        light = fill + direct * self._lit(depth, self._lamp.cast(geom_xpos, geom_xmat, mug)[0])
         shade = geom * _LEVELS + light * ((_LEVELS - 1) / _BRIGHTEST)
         return self._palette.take(shade.astype(np.intp), axis=0)
 
@@ -92,8 +101,7 @@ class _View:
 
     def __init__(self, model: mujoco.MjModel, camera: Camera, shaded: bool) -> None:
         self.camera, self._model, self._shaded = camera, model, shaded
-        self._visible = np.flatnonzero(model.geom_rgba[:, 3] > 0)
-        check_drawable(model, self._visible)
+        self._visible = drawn_geoms(model)
         self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
         self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
         sky = _column([_FAR, model.ngeom, 1, 0] if shaded else [_FAR])
@@ -106,7 +114,9 @@ class _View:
         right, down, forward = map(_column, (from_base @ self.camera.rotation).T)
         return np.asarray(right * self._x[window[1]] + (down * self._y[window[0]] + forward))
 
-    def cast(self, geom_xpos: np.ndarray, geom_xmat: np.ndarray) -> np.ndarray:
+    def cast(
+        self, geom_xpos: np.ndarray, geom_xmat: np.ndarray, mug: PosedMesh | None = None
+    ) -> np.ndarray:
         """Channels (C, H, W): depth and, if shaded, geom number, fill light and lamplight."""
         poses = np.hstack([geom_xpos, geom_xmat.reshape(-1, 9)])
         moved = np.abs(poses - self._poses).max(axis=1) > _STILL
@@ -118,7 +128,8 @@ class _View:
                 self._layers[geom] = self._layer(
                     geom, geom_xpos[geom], geom_xmat[geom], windows[geom]
                 )
-            (rows, columns), channels = self._layers[geom]
+        mesh_layers = [] if mug is None else [self._mesh_layer(mug)]
+        for (rows, columns), channels in [*self._layers.values(), *mesh_layers]:
             below = picture[:, rows, columns]
             np.copyto(below, channels, where=channels[0] < below[0])
         return picture
@@ -154,14 +165,37 @@ class _View:
                 return _Layer(window, depth[None])
             points = eye + depth * rays
             normals = _normals(shape, size, points)
-            lights = np.stack([-np.asarray(self.camera.rotation)[:, 2], _TO_LAMP]) @ rotation
-            facing = np.einsum("li,ihw->lhw", lights.astype(np.float32), normals).clip(0, 1)
-        channels = np.empty((4, *depth.shape), np.float32)
-        channels[0], channels[1] = depth, geom
-        channels[2], channels[3] = _AMBIENT + _HEADLIGHT * facing[0], _LAMPLIGHT * facing[1]
+            channels = self._shade(depth, geom, normals, rotation)
         if shape == _PLANE:
             channels[2] += _tiles(points, depth)
         return _Layer(window, channels)
+
+    def _mesh_layer(self, mug: PosedMesh) -> _Layer:
+        window, depth = rasterise(*mug, self.camera)
+        if not self._shaded or min(depth.shape) < 2:
+            return _Layer(window, depth[None])
+        # Of a pixel's two neighbours along an axis, the nearer is on the same surface.
+        points, tangents = depth * self.rays(np.eye(3), window), []
+        for axis in (1, 2):
+            steps = np.diff(points, axis=axis)
+            before, after = (
+                np.take(steps, np.arange(-n, steps.shape[axis] + 1 - n), axis, mode="clip")
+                for n in (1, 0)
+            )
+            tangents.append(np.where((before**2).sum(0) < (after**2).sum(0), before, after))
+        normals = np.cross(*tangents, axis=0)
+        normals /= np.linalg.norm(normals, axis=0) + 1e-20
+        return _Layer(window, self._shade(depth, self._model.ngeom + 1, normals, np.eye(3)))
+
+    def _shade(
+        self, depth: np.ndarray, colour: int, normals: np.ndarray, rotation: np.ndarray
+    ) -> np.ndarray:
+        lights = np.stack([-np.asarray(self.camera.rotation)[:, 2], _TO_LAMP]) @ rotation
+        facing = np.einsum("li,ihw->lhw", lights.astype(np.float32), normals).clip(0, 1)
+        channels = np.empty((4, *depth.shape), np.float32)
+        channels[0], channels[1] = depth, colour
+        channels[2], channels[3] = _AMBIENT + _HEADLIGHT * facing[0], _LAMPLIGHT * facing[1]
+        return channels
 
 
 def _column(values: object) -> np.ndarray:

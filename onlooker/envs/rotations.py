@@ -59,3 +59,13 @@ def turn_towards(start: Tensor, goal: Tensor, max_angle: float) -> Tensor:
 
 def limit_length(vector: Tensor, length: float) -> Tensor:
     return vector * (length / vector.norm(dim=-1, keepdim=True).clamp(min=length))
+
+
+def axes_of(quat_wxyz: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Where a rotation takes the x, y and z axes."""
+    w, x, y, z = quat_wxyz.unbind(-1)
+    return (
+        torch.stack([1 - 2 * (y * y + z * z), 2 * (x * y + w * z), 2 * (x * z - w * y)], -1),
+        torch.stack([2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)], -1),
+        torch.stack([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)], -1),
+    )

@@ -23,7 +23,11 @@ _TABLE = """
 
 
 def build_model(task: Task, rig: Rig) -> mujoco.MjModel:
-    spec = mujoco.MjSpec.from_string(_TABLE.format(bodies=task.bodies))
+    return table_spec(rig, task.bodies).compile()
+
+
+def table_spec(rig: Rig, bodies: str = "") -> mujoco.MjSpec:
+    spec = mujoco.MjSpec.from_string(_TABLE.format(bodies=bodies))
     spec.attach(panda_spec(rig), prefix="panda_", frame=spec.worldbody.add_frame())
     spec.option.timestep = 0.01
     # The others apply the hand's damping after contacts are solved, and a grasp then creeps.
@@ -33,7 +37,7 @@ def build_model(task: Task, rig: Rig) -> mujoco.MjModel:
     spec.option.tolerance = 1e-6
     # With so few bodies, finding islands costs more than solving them apart saves.
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
-    return spec.compile()
+    return spec
 
 
 class Scene:

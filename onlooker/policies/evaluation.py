@@ -5,25 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.stats import binomtest
 
-from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks import make_task
+from onlooker.policies.rates import Rate, check_episodes
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.runtime.policy import Action, Policy
 
-MAX_EPISODES = 100_000
 _MAX_WORLDS = 500
-
-
-@dataclass(frozen=True)
-class Rate:
-    name: str
-    rate: float
-    interval: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -53,11 +44,6 @@ def run_policy(policy: Policy, simulation: Simulation) -> Iterator[Action]:
             return
 
 
-def check_episodes(episodes: int) -> None:
-    if not 1 <= episodes <= MAX_EPISODES:
-        raise OnlookerError(f"--episodes is {episodes}. Choose from 1 to {MAX_EPISODES}.")
-
-
 def evaluate_policy(
     policy: Policy, episodes: int, seed: int, device: str = "cpu", progress: Progress = silent
 ) -> Evaluation:
@@ -73,7 +59,7 @@ def evaluate_policy(
     success, seconds, milestones, stages = (
         np.concatenate(column)[:episodes] for column in zip(*batches, strict=True)
     )
-    overall = _rate("success", success)
+    overall = Rate.of("success", success)
     progress("evaluate", 1.0, f"{overall.rate:.1%} of {episodes} episodes")
     milestone_names = task.milestones(simulation.scene)
     stage_names = [f"{number}: {stage.mover}" for number, stage in enumerate(policy.stages, 1)]
@@ -83,8 +69,8 @@ def evaluate_policy(
         episodes=episodes,
         seed=seed,
         mean_seconds=float(seconds.mean()),
-        milestones=[_rate(*named) for named in zip(milestone_names, milestones.T, strict=True)],
-        stages=[_rate(name, stages > number) for number, name in enumerate(stage_names)],
+        milestones=[Rate.of(*named) for named in zip(milestone_names, milestones.T, strict=True)],
+        stages=[Rate.of(name, stages > number) for number, name in enumerate(stage_names)],
     )
 
 
@@ -106,8 +92,3 @@ def _run_batch(
         ended = np.maximum(~running, steps / simulation.step_limit).sum()
         progress("evaluate", min((first + ended) / episodes, 0.99), f"{episodes} episodes")
     return success, steps * simulation.period, reached, stages_done
-
-
-def _rate(name: str, outcomes: np.ndarray) -> Rate:
-    low, high = binomtest(int(outcomes.sum()), len(outcomes)).proportion_ci(method="wilson")
-    return Rate(name, float(outcomes.mean()), (float(low), float(high)))

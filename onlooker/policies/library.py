@@ -3,6 +3,8 @@
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
+from onlooker.envs.tasks import MUG
+from onlooker.runtime.policy import open_policy
 
 POLICY_FILE = "policy.onnx"
 
@@ -31,3 +33,11 @@ def find_policy(name_or_path: str | Path) -> Path:
         f"There is no policy {str(name_or_path)!r}. Give a run folder, an .onnx file, or one of "
         f"the bundled policies: {', '.join(bundled)}."
     )
+
+
+def is_for_mugs(path: Path, **mug_flags: object) -> bool:
+    """Another task's policy is refused if one of `mug_flags` is given."""
+    task = open_policy(path)[1].get("task")
+    if task != MUG and (given := [flag for flag, value in mug_flags.items() if value]):
+        raise OnlookerError(f"--{given[0]} is for mug policies, and {path} does {task}. Drop it.")
+    return task == MUG

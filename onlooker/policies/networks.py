@@ -1,5 +1,7 @@
 """Small networks with one independent copy per head, evaluated in one batched product."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import pairwise
 
 import torch
@@ -7,6 +9,14 @@ from torch import Tensor, nn
 
 # Inputs arrive roughly scaled. One that has hardly varied yet must not be blown up when it does.
 _VARIANCE_FLOOR = 0.04
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Networks made inside depend on `seed` alone, and the caller's random numbers stay put."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        yield
 
 
 class HeadedMlp(nn.Module):

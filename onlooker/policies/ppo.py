@@ -82,7 +82,7 @@ class Ppo:
         self._replay_improve = Replay(self._improve, generator)
 
     def iterate(self, rate_scale: float = 1.0) -> Tensor:
-        """Collect one rollout and learn from it. Returns each head's mean reward."""
+        """Collect one rollout and learn from it. Returns each head's mean reward, NaN if idle."""
         self.optimizer.param_groups[0]["lr"].fill_(self.settings.learning_rate * rate_scale)
         steps = [self._replay_step() for _ in range(self.settings.rollout_steps)]
         return self._replay_improve(*[torch.stack(part) for part in zip(*steps, strict=True)])[0]
@@ -95,7 +95,7 @@ class Ppo:
         belongs = (flat.head == heads[:, None]) & flat.counts
         self._learn(flat, advantage.flatten(), target.flatten(), belongs)
         self.model.normalizer.update(flat.features, belongs)
-        return [(belongs * flat.reward).sum(1) / belongs.sum(1).clamp(min=1)]
+        return [(belongs * flat.reward).sum(1) / belongs.sum(1)]
 
     def optimizer_state(self) -> dict[str, Tensor]:
         state = self.optimizer.state_dict()["state"]

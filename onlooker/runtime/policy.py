@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from onnxruntime import InferenceSession
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.core.stages import Stage
 from onlooker.runtime.onnx_file import open_onnx
 
-KIND = "policy"
+KIND, OBSERVES = "policy", "scene_graph"
 FORMAT_VERSION = 1
 INPUT_NAMES = ("center", "size", "quat_wxyz", "node_state", "state_in")
 OUTPUT_NAMES = (
@@ -37,12 +38,22 @@ class Action:
     finished: np.ndarray
 
 
+def open_policy(path: Path, observes: str | None = None) -> tuple[InferenceSession, dict[str, Any]]:
+    session, metadata = open_onnx(path, KIND, FORMAT_VERSION)
+    if observes not in (None, metadata.get("observes")):
+        raise OnlookerError(
+            f"{path} is a policy for {metadata.get('task')}, which observes "
+            f"{metadata.get('observes')} and not {observes}. Give a policy of that kind."
+        )
+    return session, metadata
+
+
 class Policy:
     """Call `act` at `rate_hz` with the newest graph and the state that the last call returned."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
-        self._session, metadata = open_onnx(self.path, KIND, FORMAT_VERSION)
+        self._session, metadata = open_policy(self.path, OBSERVES)
         self.metadata: dict[str, Any] = metadata
         try:
             self.task: str = metadata["task"]

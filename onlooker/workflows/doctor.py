@@ -42,6 +42,7 @@ def doctor() -> Diagnosis:
             "simulation", "record, eval, play", ("mujoco", "torch", "onnxruntime", "gymnasium")
         ),
         _imports("training", "teach, train, reward", (*_TRAINING, "tensorboard")),
+        _imports("mugs", "train, eval and play for mug", ("trimesh", "joblib")),
         _imports("video", "import, record, reports", _PICTURES),
         _imports("viewer", "play in a browser", ("viser",)),
         _imports("tracking", "detect; reward and score on videos", ("cv2",)),
@@ -54,10 +55,12 @@ def doctor() -> Diagnosis:
         _cuda(),
         _imports("gpu physics", "--device cuda", ("mujoco_warp",), _ADD_EXTRA.format("gpu")),
     ]
+    return Diagnosis(describe_machine(), checks)
+
+
+def describe_machine() -> str:
     system = f"{platform.system()} {platform.machine()}"
-    return Diagnosis(
-        f"{system}, {os.cpu_count()} cores, Python {platform.python_version()}", checks
-    )
+    return f"{system}, {os.cpu_count()} cores, Python {platform.python_version()}"
 
 
 def _imports(

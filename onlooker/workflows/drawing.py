@@ -31,3 +31,11 @@ def box_edges(frame: SceneGraph[np.ndarray], node: int) -> np.ndarray:
     edges = _EDGES if frame.space == "3d" else _EDGES[(_EDGES[..., 2] > 0).all(axis=1)]
     rotation = Rotation.from_quat(np.roll(frame.quat_wxyz[node], -1)).as_matrix()
     return np.asarray(frame.center[node] + (edges * frame.size[node]) @ rotation.T)
+
+
+def height_picture(heights: np.ndarray) -> np.ndarray:
+    """A small map of heights as an RGB picture 160 pixels wide, with y upwards."""
+    shades = np.where(heights > 0, 0.25 + 0.75 * heights / max(heights.max(), 1e-6), 0)[::-1]
+    picture = np.array([27, 35, 48]) + shades[..., None] * np.array([215, 195, 120])
+    zoom = 160 // heights.shape[1]
+    return np.asarray(picture.astype(np.uint8).repeat(zoom, axis=0).repeat(zoom, axis=1))

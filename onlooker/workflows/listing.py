@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from onlooker.envs.tasks import TASKS, make_task
+from onlooker.envs.tasks import MUG, MUG_DESCRIPTION, TASKS, make_task
 from onlooker.policies.library import bundled_policies
 
 
@@ -15,4 +15,5 @@ class Listing:
 
 
 def list_available() -> Listing:
-    return Listing({name: make_task(name).description for name in TASKS}, bundled_policies())
+    taught = {name: make_task(name).description for name in TASKS}
+    return Listing(taught | {MUG: MUG_DESCRIPTION}, bundled_policies())

@@ -10,10 +10,19 @@ from dataclasses import asdict, dataclass, fields, replace
 from importlib.metadata import distributions
 from itertools import count, takewhile
 from pathlib import Path
+from typing import Any
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import LOCK_NAME, folder_contents, locked_folder, read_json, write_json
-from onlooker.envs.tasks import TASKS, make_task
+from onlooker.core.files import (
+    LOCK_NAME,
+    folder_contents,
+    locked_folder,
+    plain_json,
+    read_json,
+    write_json,
+)
+from onlooker.core.rig import Rig
+from onlooker.core.rig_file import rig_from_dict
 from onlooker.perception.store import Episode
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
@@ -38,6 +47,11 @@ class RunConfig:
     demos_from: str | None
     """The folder that demonstrations are copied from, or None if the run records its own."""
     reward_from: str | None
+    rig: dict[str, Any] | None
+
+    def source(self, run: Path, steps: int) -> dict[str, Any]:
+        """What a policy's metadata says of where it came from."""
+        return {"run": run.resolve().name, "seed": self.seed, "steps": steps, "device": self.device}
 
 
 @contextmanager
@@ -51,29 +65,38 @@ def open_run(
     *,
     demos_from: Path | None = None,
     reward_from: Path | None = None,
+    rig: Rig | None = None,
 ) -> Iterator[tuple[Path, RunConfig]]:
     """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
-    if task is not None:
-        make_task(task)
-    elif not (resume and out):
-        raise OnlookerError(f"Name a task ({', '.join(TASKS)}), or give --demos DIR.")
     check_seed(seed)
     if num_envs is not None and not _MIN_WORLDS <= num_envs <= _MAX_WORLDS:
         raise OnlookerError(f"--num-envs is {num_envs}. Choose {_MIN_WORLDS} to {_MAX_WORLDS}.")
     device = resolve_device(device)
     run = _default_folder(str(task), resume) if out is None else Path(out)
-    sources = [None if path is None else str(path.resolve()) for path in (demos_from, reward_from)]
+    demos, reward = (path and str(path.resolve()) for path in (demos_from, reward_from))
 
     if resume:
         config = _read_config(run)
         # A seed of 0 is the default, and so says nothing.
         asked = {"task": task, "seed": seed or None, "num_envs": num_envs}
-        _require_same(run, config, asked | {"demos_from": sources[0], "reward_from": sources[1]})
+        _require_same(run, config, asked | {"demos_from": demos, "reward_from": reward})
+        if rig is not None and rig != rig_from_dict(config.rig or {}):
+            raise OnlookerError(
+                f"{run} was begun with another rig. Drop --rig, or choose another --out."
+            )
         with locked_folder(run):
             yield run, replace(config, device=device)
         return
 
-    config = RunConfig(str(task), seed, device, num_envs or _DEFAULT_WORLDS[device], *sources)
+    config = RunConfig(
+        str(task),
+        seed,
+        device,
+        num_envs or _DEFAULT_WORLDS[device],
+        demos,
+        reward,
+        rig and asdict(rig),
+    )
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.
     with locked_folder(run):
@@ -87,6 +110,11 @@ def open_run(
                 shutil.rmtree(run / DEMOS, ignore_errors=True)
                 (run / CONFIG_JSON).unlink()
             raise
+
+
+def write_result(path: Path, result: Any) -> None:
+    """Keep a dataclass as JSON."""
+    write_json(path, {"format_version": FORMAT_VERSION, **plain_json(asdict(result))})
 
 
 def copy_episodes(episodes: Sequence[Episode], run: Path) -> None:

@@ -14,7 +14,8 @@ from onlooker.workflows.record import record_episodes
 from onlooker.workflows.reward import fit_reward
 from onlooker.workflows.reward_files import REWARD_JSON
 from onlooker.workflows.run_folder import DEMOS, copy_episodes, open_run
-from onlooker.workflows.train import TrainResult, check_budget, check_trainable, finish_run
+from onlooker.workflows.train import check_trainable, finish_run
+from onlooker.workflows.training_result import TrainResult, check_budget
 
 DEMONSTRATIONS = 25
 
@@ -41,9 +42,13 @@ def teach(
     given = None if demos is None else Path(demos)
     if given is not None:
         task = _task_shown(given, task)
+    elif task is not None:
+        make_task(task)
+    elif not (resume and out):
+        raise OnlookerError(f"Name a task ({', '.join(TASKS)}), or give --demos DIR.")
     with open_run(task, out, resume, seed, device, num_envs, demos_from=given) as (run, config):
-        if config.reward_from is not None:
-            raise OnlookerError(f"{run} was begun by `onlooker train`. Resume it with that.")
+        if config.reward_from is not None or config.task not in TASKS:
+            raise OnlookerError(f"{run} was not begun by `teach`. Resume it as it was begun.")
         if not (run / REWARD_JSON).exists():
             if config.demos_from is None:
                 # Only the report needs a video, and it needs only one.

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import math
 import shutil
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
@@ -14,49 +12,39 @@ from onlooker.core.files import atomic_path, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.task import Task
-from onlooker.envs.tasks import make_task
+from onlooker.envs.tasks import MUG, make_task
 from onlooker.perception.store import Episode, open_episodes
-from onlooker.policies.evaluation import Rate, check_episodes, evaluate_policy
+from onlooker.policies.evaluation import evaluate_policy
 from onlooker.policies.library import POLICY_FILE
+from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.export import export_policy
 from onlooker.policies.manipulation.guide import hand_of
-from onlooker.policies.manipulation.training import Schedule, Trainer, build_policy, ppo_settings
+from onlooker.policies.manipulation.practice import Practice
 from onlooker.policies.seeds import training_seed
+from onlooker.policies.training import Schedule, Trainer
 from onlooker.runtime.policy import Policy
 from onlooker.workflows import reward_files
+from onlooker.workflows.mug.train import train_mug
 from onlooker.workflows.report import write_report
 from onlooker.workflows.reward import load_reward
 from onlooker.workflows.reward_files import REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
 from onlooker.workflows.run_folder import (
     DEMOS,
     EVALUATION_JSON,
-    FORMAT_VERSION,
     TRAINING_JSON,
     RunConfig,
     copy_episodes,
     open_run,
+    write_result,
 )
-
-
-@dataclass(frozen=True)
-class TrainResult:
-    success_rate: float
-    interval: tuple[float, float]
-    episodes: int
-    stages: int
-    milestones: list[Rate]
-    steps: int
-    """Control steps of training, in all."""
-    seconds: float
-    """This call's, from start to report."""
-    policy: Path
-    report: Path
+from onlooker.workflows.training_result import TrainResult, check_budget, seconds_left
 
 
 def train(
     task: str,
     *,
-    reward: Path,
+    reward: Path | None = None,
+    rig: Path | None = None,
     out: Path | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -67,20 +55,34 @@ def train(
     progress: Progress = silent,
 ) -> TrainResult:
     """Train a policy on the reward that `teach` or `reward` left in the run folder `reward`."""
-    started, reward = time.monotonic(), Path(reward)
+    if task == MUG:
+        if reward is not None:
+            raise OnlookerError(f"{MUG} has its own written reward. Drop --reward.")
+        return train_mug(
+            rig=rig,
+            out=out,
+            seed=seed,
+            device=device,
+            minutes=minutes,
+            resume=resume,
+            num_envs=num_envs,
+            episodes=episodes,
+            progress=progress,
+        )
+    started, chosen = time.monotonic(), make_task(task)
+    if rig is not None:
+        raise OnlookerError(f"--rig is for {MUG}. {task} trains in the rig of its demonstrations.")
+    if reward is None:
+        raise OnlookerError(
+            f"{task} needs a learned reward. Give --reward RUN, or run `onlooker teach {task}`."
+        )
     check_budget(minutes, episodes)
     shown = _episodes_of(reward)
-    check_trainable(shown, make_task(task))
+    check_trainable(shown, chosen)
     with open_run(task, out, resume, seed, device, num_envs, reward_from=reward) as (run, config):
         if not (run / REWARD_JSON).exists():
             _copy_reward(reward, shown, run)
         return finish_run(run, config, started, minutes, episodes, progress)
-
-
-def check_budget(minutes: float | None, episodes: int) -> None:
-    check_episodes(episodes)
-    if minutes is not None and not minutes > 0:
-        raise OnlookerError(f"--minutes is {minutes}. Give a time above zero.")
 
 
 def check_trainable(episodes: Sequence[Episode], task: Task) -> None:
@@ -114,17 +116,16 @@ def finish_run(
     task, seed = make_task(config.task), training_seed(config.seed)
     simulation = Simulation(task, config.num_envs, seed=seed, device=config.device)
     policy = build_policy(learned.reward, demos, simulation.rig, seed)
-    trainer = Trainer(policy, simulation, run, ppo_settings(config.num_envs), Schedule())
-    trainer.train(started + 60 * (minutes or math.inf) - time.monotonic(), progress)
+    trainer = Trainer(Practice(policy, simulation), run, Schedule())
+    trainer.train(seconds_left(started, minutes), progress)
     record = trainer.record
-    write_json(run / TRAINING_JSON, {"format_version": FORMAT_VERSION, **asdict(record)})
+    write_result(run / TRAINING_JSON, record)
 
     progress("export", 0.0, POLICY_FILE)
-    source = {"run": run.resolve().name, "seed": config.seed, "steps": record.steps}
-    export_policy(policy, run / POLICY_FILE, config.task, source | {"device": config.device})
+    export_policy(policy, run / POLICY_FILE, config.task, config.source(run, record.steps))
     progress("export", 1.0, POLICY_FILE)
     found = evaluate_policy(Policy(run / POLICY_FILE), episodes, config.seed, progress=progress)
-    write_json(run / EVALUATION_JSON, {"format_version": FORMAT_VERSION, **asdict(found)})
+    write_result(run / EVALUATION_JSON, found)
     progress("report", 0.0, "drawing")
     report = write_report(run)
     progress("report", 1.0, report.name)

@@ -34,7 +34,7 @@ def test_registering_imports_no_torch():
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
-@pytest.mark.parametrize("name", TASKS)
+@pytest.mark.parametrize("name", [*TASKS, "mug"])
 def test_gymnasiums_checker_passes(name):
     check_env(gymnasium.make(f"onlooker/{name}-v0", render_mode="rgb_array").unwrapped)
 
@@ -78,7 +78,7 @@ def test_a_positive_last_number_grasps(envs):
 
 def test_success_pays_once_and_the_next_step_starts_afresh(envs, shown):
     assert envs.metadata["autoreset_mode"] is AutoresetMode.NEXT_STEP
-    envs._simulation.restore(torch.tensor([False, True, False]), shown.snapshot[-1, :3])
+    envs._worlds.restore(torch.tensor([False, True, False]), shown.snapshot[-1, :3])
     ended, reward, terminated, truncated, info = envs.step(IDLE)
     assert reward.tolist() == [0, 1, 0]
     assert terminated.tolist() == info["success"].tolist() == [False, True, False]
@@ -103,7 +103,7 @@ def test_the_time_limit_truncates(monkeypatch):
 
 def test_a_world_that_blows_up_is_truncated_and_reset(envs):
     before, *_ = envs.step(IDLE)
-    envs._simulation.physics.qpos[1] = torch.nan
+    envs._worlds.physics.qpos[1] = torch.nan
     observation, reward, _, truncated, info = envs.step(IDLE)
     assert truncated.tolist() == info["fault"].tolist() == [False, True, False]
     assert not reward.any()

@@ -2,7 +2,7 @@ import pytest
 
 from onlooker.core.rig import Rig
 from onlooker.perception.store import open_episodes
-from onlooker.policies.manipulation.training import build_policy
+from onlooker.policies.manipulation.building import build_policy
 from onlooker.workflows.reward import load_reward
 
 

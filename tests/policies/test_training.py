@@ -12,13 +12,13 @@ from onlooker.envs.tasks import make_task
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.manipulation.memory import LEARNED
 from onlooker.policies.manipulation.practice import Practice
-from onlooker.policies.manipulation.training import CHECKPOINT_FILE, Schedule, Trainer, ppo_settings
+from onlooker.policies.training import CHECKPOINT_FILE, Schedule, Trainer
 
 
 def new_trainer(policy, run, worlds, iterations, seed=0):
     run.mkdir(exist_ok=True)
     simulation = Simulation(make_task("drawer"), worlds, seed=seed)
-    return Trainer(policy, simulation, run, ppo_settings(worlds), Schedule(2.0, 300, 2, iterations))
+    return Trainer(Practice(policy, simulation), run, Schedule(2.0, 300, 2, iterations))
 
 
 def test_the_first_stage_is_learned_without_the_true_success_test(
@@ -56,7 +56,7 @@ def test_a_resumed_run_equals_an_unbroken_one(new_policy, tmp_path):
     assert any(name.startswith("optimizer/") for name in straight)
     torch.testing.assert_close(resumed, straight, rtol=0, atol=0)
     log = EventAccumulator(str(tmp_path / "broken" / "tensorboard")).Reload()
-    assert [event.step for event in log.Scalars("reward/stage_1")] == [512 * n for n in range(1, 7)]
+    assert [event.step for event in log.Scalars("attempts/stage_1")] == [512 * n for n in range(1, 7)]
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from onlooker import OnlookerError
 from onlooker.perception.video import read_video
 from onlooker.runtime.policy import Policy
 from onlooker.workflows.play import viewer
-from onlooker.workflows.play.rollout import Rollout
+from onlooker.workflows.play.staged import StagedRollout
 
 
 def test_a_film_shows_the_arm_move_and_tells_the_true_outcome(lowering_policy, tmp_path):
@@ -57,15 +57,15 @@ def test_the_viewer_serves_on_loopback_and_stops(lowering_policy):
 
 
 def test_the_viewer_puts_each_shape_where_the_simulator_has_it(lowering_policy):
-    rollout = Rollout(Policy(lowering_policy), 0, "cpu")
+    rollout = StagedRollout(Policy(lowering_policy), 0, "cpu")
     moment = next(rollout.episode())
     server = viser.ViserServer("127.0.0.1", 0, verbose=False)
     try:
         viewer._Viewer(server, rollout).update(moment)
-        body = rollout.simulation.model.body("cube")
+        body = rollout.worlds.model.body("cube")
         cube = server.scene.get_handle_by_name(f"/geoms/{body.geomadr[0]}")
-        np.testing.assert_allclose(cube.position, rollout.simulation.physics.xpos[0, body.id])
-        assert abs(cube.wxyz @ rollout.simulation.physics.xquat[0, body.id].numpy()) > 0.9999
+        np.testing.assert_allclose(cube.position, rollout.worlds.physics.xpos[0, body.id])
+        assert abs(cube.wxyz @ rollout.worlds.physics.xquat[0, body.id].numpy()) > 0.9999
         assert np.ptp(cube.vertices, axis=0) == pytest.approx([0.04] * 3)
     finally:
         server.stop()

@@ -61,8 +61,8 @@ class Panda:
 
         self._workspace = torch.tensor([rig.arm.workspace_low, rig.arm.workspace_high]).to(device)
         self._ready = torch.tensor(READY_JOINTS, device=device)
-        self._substeps = round(1 / rig.arm.rate_hz / model.opt.timestep)
-        self._substep_ends = torch.arange(1, self._substeps + 1, device=device)
+        self.substeps = round(1 / rig.arm.rate_hz / model.opt.timestep)
+        self._substep_ends = torch.arange(1, self.substeps + 1, device=device)
         late = float(round(rig.arm.latency / model.opt.timestep))
         self.late_substeps = torch.full((physics.num_worlds,), late, device=device)
         """Each world's latency."""
@@ -105,13 +105,13 @@ class Panda:
         goal = torch.cat(self._limited(command), 1).to(self._target_position.dtype)
         start = torch.cat([self._target_position, self._target_quat], 1)
         late = self.late_substeps[:, None]
-        share = ((self._substep_ends[:, None, None] - late) / (self._substeps - late)).clamp(min=0)
+        share = ((self._substep_ends[:, None, None] - late) / (self.substeps - late)).clamp(min=0)
         path = start + share * (goal - start)
         self._drive_gripper(command.grasp)
         for substep, target in enumerate(path, 1):
             self._target_position.copy_(target[:, :3])
             self._target_quat.copy_(target[:, 3:])
-            self._physics.step(1, poses=substep == self._substeps)
+            self._physics.step(1, poses=substep == self.substeps)
 
     def _limited(self, command: Command) -> tuple[Tensor, Tensor]:
         arm, hand, last = self._rig.arm, self.position, self._target_position.float()

@@ -11,10 +11,16 @@ if TYPE_CHECKING:
     from onlooker.envs.task import Task
 
 TASKS = {"drawer": "onlooker.envs.tasks.drawer:Drawer"}
+"""Those that are taught by demonstration."""
+MUG = "mug"
+MUG_DESCRIPTION = "Lift any mug by its handle, from depth (`onlooker train mug`)"
 
 
 def make_task(name: str) -> Task:
+    if name == MUG:
+        raise OnlookerError(f"{MUG} needs no demonstrations. Run `onlooker train {MUG}`.")
     if name not in TASKS:
-        raise OnlookerError(f"There is no task {name!r}. Choose one of: {', '.join(TASKS)}.")
+        names = ", ".join([*TASKS, MUG])
+        raise OnlookerError(f"There is no task {name!r}. Choose one of: {names}.")
     task: Task = resolve_name(TASKS[name])()
     return task

@@ -30,6 +30,11 @@ class Found(NamedTuple):
     body: np.ndarray  # (3, N)
     handle: np.ndarray  # (3, N)
 
+    @property
+    def points(self) -> np.ndarray:
+        """(N, 3)"""
+        return np.hstack([self.body, self.handle]).T
+
 
 def find_mug(
     depth: np.ndarray, camera: Camera, table_height: float, unit: Unit | None = None

@@ -19,7 +19,6 @@ from onlooker.perception.mug.search import (
     search,
 )
 from onlooker.perception.mug.shape import Top, distances
-from onlooker.perception.mug.view import View, render_view
 
 _STEP = 0.02
 """A mug that moves further than this between two images is searched for again."""
@@ -36,7 +35,6 @@ class Sighting:
     frame: MugFrame
     points: NDArray[np.float32]
     """The mug's points (N, 3) in the base frame."""
-    image: NDArray[np.float32]
     fresh: bool
     """False if the mug is hidden, and this is remembered from the last clear image."""
 
@@ -52,10 +50,8 @@ class _Shares(NamedTuple):
 class MugTracker:
     """`window` holds the rows and columns that the next `update` will read."""
 
-    def __init__(
-        self, camera: Camera, table_height: float, view: View, unit: Unit | None = None
-    ) -> None:
-        self._camera, self._table_height, self._view, self._unit = camera, table_height, view, unit
+    def __init__(self, camera: Camera, table_height: float, unit: Unit | None = None) -> None:
+        self._camera, self._table_height, self._unit = camera, table_height, unit
         self._whole: Window = np.s_[0 : camera.height, 0 : camera.width]
         self.reset()
 
@@ -125,9 +121,7 @@ class MugTracker:
 
     def _remember(self, image: DepthImage, found: Found) -> Sighting:
         self._took_hold_at = None
-        frame, points = found.frame, np.hstack([found.body, found.handle]).T
-        picture = render_view(points, frame.origin, frame.yaw, self._view)
-        sighting = Sighting(frame, points, picture, fresh=True)
+        sighting = Sighting(found.frame, found.points, fresh=True)
         self._keep(image, found, sighting)
         return sighting
 

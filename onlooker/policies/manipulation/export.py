@@ -12,7 +12,7 @@ from onlooker.core import panda
 from onlooker.graph_reward.onnx_export import export_onnx
 from onlooker.policies.manipulation.memory import Memory
 from onlooker.policies.manipulation.staged_policy import StagedPolicy
-from onlooker.runtime.policy import FORMAT_VERSION, INPUT_NAMES, KIND, OUTPUT_NAMES
+from onlooker.runtime.policy import FORMAT_VERSION, INPUT_NAMES, KIND, OBSERVES, OUTPUT_NAMES
 
 _EXAMPLE_BATCH = 13
 
@@ -28,7 +28,7 @@ def export_policy(policy: StagedPolicy, path: Path, task: str, source: Mapping[s
         "task": task,
         "robot": "panda",
         "joints": panda.JOINT_NAMES,
-        "observes": "scene_graph",
+        "observes": OBSERVES,
         "objects": policy.reward.track_ids,
         "stages": [asdict(stage) for stage in policy.reward.stages],
         "state": {"layout": Memory.layout(policy.objects), "reset": state[0].tolist()},

@@ -1,17 +1,16 @@
 """All that a staged policy carries from one step to the next. Zeros start an episode."""
 
-from __future__ import annotations
+from dataclasses import dataclass
 
-from dataclasses import dataclass, fields
-
-import torch
 from torch import Tensor
+
+from onlooker.policies.packed import Packed, Shapes
 
 LET_GO, TRAVEL, LEARNED, FINISHED = 0, 1, 2, 3
 
 
 @dataclass
-class Memory:
+class Memory(Packed):
     started: Tensor
     stage: Tensor
     """One past the last stage while the hand withdraws at the end."""
@@ -35,8 +34,8 @@ class Memory:
     yaws: Tensor
 
     @staticmethod
-    def layout(objects: int) -> dict[str, tuple[int, ...]]:
-        vectors = {
+    def shapes(objects: int) -> Shapes:
+        return {
             "hand_position": (3,),
             "hand_motion": (4,),
             "last_action": (4,),
@@ -44,18 +43,3 @@ class Memory:
             "sizes": (objects, 3),
             "yaws": (objects,),
         }
-        return {field.name: vectors.get(field.name, ()) for field in fields(Memory)}
-
-    @staticmethod
-    def width(objects: int) -> int:
-        return sum(torch.Size(shape).numel() for shape in Memory.layout(objects).values())
-
-    @staticmethod
-    def unpack(state: Tensor, objects: int) -> Memory:
-        shapes = [torch.Size(shape) for shape in Memory.layout(objects).values()]
-        parts = state.split([shape.numel() for shape in shapes], 1)
-        return Memory(*[p.reshape(-1, *shape) for p, shape in zip(parts, shapes, strict=True)])
-
-    def pack(self) -> Tensor:
-        parts = [getattr(self, field.name) for field in fields(self)]
-        return torch.cat([part.reshape(part.shape[0], -1) for part in parts], 1)

@@ -25,9 +25,13 @@ _MIN_NEED = 0.1
 
 
 class Practice:
+    difficulty = 1.0
+
     def __init__(self, policy: StagedPolicy, simulation: Simulation) -> None:
-        self._policy, self._simulation = policy, simulation
         device, stages = simulation.device, policy.stages
+        self._policy, self.worlds = policy.to(device), simulation
+        self.model, self.feature_layout = policy.model, policy.feature_layout
+        self.parts = [f"stage_{number + 1}" for number in range(stages)]
         columns = map(simulation.graph().index, (*policy.reward.track_ids, HAND.track_id))
         self._columns = torch.tensor(list(columns), device=device)
         self._stage_numbers = torch.arange(stages, device=device)
@@ -58,7 +62,7 @@ class Practice:
         policy = self._policy
         before = policy.recall(self._memory.clone())
         command, acted = policy.act(before, policy.targets(before), action)
-        faulty = self._simulation.step(command)
+        faulty = self.worlds.step(command)
         after = self._look(acted)
         reward = stage_reward(before, after, policy.targets(replace(after, stage=before.stage)))
 
@@ -75,8 +79,7 @@ class Practice:
         return Outcome(reward, learning, done, timed_out)
 
     def review(self) -> tuple[list[int], list[int]]:
-        """Between rollouts: how many attempts at each stage were done, and how many ended."""
-        self._simulation.physics.check_capacity()
+        self.worlds.physics.check_capacity()
         done, ended = self._tally.clone()
         self._tally.zero_()
         self._need.lerp_(1 - done / ended.clamp(min=1), ended / (ended + 100))
@@ -84,23 +87,23 @@ class Practice:
         return done.int().tolist(), ended.int().tolist()
 
     def _look(self, memory: Memory) -> Memory:
-        graph = self._simulation.graph()
+        graph = self.worlds.graph()
         arrays = (graph.center, graph.size, graph.quat_wxyz, graph.state)
         center, size, quat, state = (array.index_select(1, self._columns) for array in arrays)
         return self._policy.observe(center, size, quat, state, memory)
 
     def _rows(self, memory: Tensor) -> Tensor:
-        snapshot = self._simulation.snapshot()
+        snapshot = self.worlds.snapshot()
         return torch.cat([snapshot, memory.to(snapshot.dtype)], 1)
 
     def _jump(self, mask: Tensor, rows: Tensor) -> None:
         width = self._memory.shape[1]
-        self._simulation.restore(mask, rows[:, :-width])
+        self.worlds.restore(mask, rows[:, :-width])
         self._memory.copy_(torch.where(mask[:, None], rows[:, -width:].float(), self._memory))
 
     def _draw_new_scenes(self) -> None:
         current = self._rows(self._memory)
-        self._simulation.reset()
+        self.worlds.reset()
         self._new_scenes.copy_(self._rows(self._look(self._policy.recall(self._blank)).pack()))
         self._jump(torch.ones_like(self._blank[:, 0], dtype=torch.bool), current)
 
@@ -112,7 +115,7 @@ class Practice:
         self._added += adds.sum(0)
 
     def _restart(self, done: Tensor, timed_out: Tensor, faulty: Tensor, stage: Tensor) -> None:
-        simulation, last = self._simulation, self._policy.stages - 1
+        simulation, last = self.worlds, self._policy.stages - 1
         on, scene, which, slot = torch.rand(
             (4, len(done)), generator=simulation.generator, device=simulation.device
         )

@@ -17,6 +17,7 @@ from onlooker.core.scene_graph import NodeState
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import downward_quat, limit_length, turn, wrap, yaw_of, yaw_quat
 from onlooker.graph_reward.reward import GraphReward
+from onlooker.policies.gripper import command_steps, latch
 from onlooker.policies.manipulation.guide import Guide
 from onlooker.policies.manipulation.memory import FINISHED, LEARNED, LET_GO, TRAVEL, Memory
 from onlooker.policies.manipulation.targets import Target, Targets, pick_object
@@ -24,8 +25,6 @@ from onlooker.policies.networks import ActorCritic
 
 ACTIONS = 5  # A step along x, y and z, a turn, and the gripper.
 TURN_SCALE = 0.25
-# The gripper switches on a strong command only, so that exploration does not keep reopening it.
-GRIP_THRESHOLD = 0.8
 
 CLEARANCE = 0.04
 ARRIVED_WITHIN = 0.02
@@ -58,7 +57,7 @@ class StagedPolicy(nn.Module):
         self.register_buffer("yaw_period", torch.where(torch.tensor(square), 0.5, 2.0) * math.pi)
         seconds = torch.tensor([APPROACH_SECONDS + 1.5 * guide.motion_seconds for guide in guides])
         self.register_buffer("step_limit", (seconds * rig.arm.rate_hz).round())
-        self._gripper_steps = round(rig.gripper.command_seconds * rig.arm.rate_hz)
+        self._gripper_steps = command_steps(rig)
         self._jitter = rig.box_noise.depth
 
         self.width = Memory.width(self.objects)
@@ -130,11 +129,8 @@ class StagedPolicy(nn.Module):
         move = turn(step[:, :3], target.frame_yaw) * lead + planned_move * travelling[:, None]
         yaw = memory.hand_yaw + step[:, 3] * TURN_SCALE + planned_turn * travelling
 
-        grasping = memory.grasping > 0.5
-        wanted = learned & (action[:, 4] > GRIP_THRESHOLD * (1 - 2 * memory.grasping))
-        switches = (wanted != grasping) & (memory.gripper_wait < 0.5)
-        grasping = grasping ^ switches
-        wait = (memory.gripper_wait + switches * self._gripper_steps - 1).clamp(min=0)
+        grip = torch.where(learned, action[:, 4], -1.0)
+        grasping, wait = latch(grip, memory.grasping, memory.gripper_wait, self._gripper_steps)
         command = Command(
             memory.hand_position + limit_length(move, lead), downward_quat(yaw), grasping
         )

@@ -18,8 +18,10 @@ from scipy.spatial.transform import Rotation
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.core.scene_graph import NodeState
+from onlooker.envs.raster import PosedMesh
+from onlooker.envs.rendering import drawn_geoms
 from onlooker.workflows.drawing import box_edges, node_colour
-from onlooker.workflows.play.rollout import Moment, Rollout
+from onlooker.workflows.play.moment import Moment, Rollout
 
 _MAX_PORT = 65535
 _SHARP_SHAPES = (mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CYLINDER)
@@ -32,7 +34,7 @@ def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress:
     logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
     server = viser.ViserServer(host, port, label="Onlooker", verbose=False)
     try:
-        viewer, period = _Viewer(server, rollout), rollout.simulation.period
+        viewer, period = _Viewer(server, rollout), rollout.worlds.period
         while episodes is None or len(rollout.outcomes) < episodes:
             done = len(rollout.outcomes) / episodes if episodes else 0.0
             progress("play", done, f"open http://{host}:{server.get_port()} (Ctrl-C stops)")
@@ -64,7 +66,7 @@ def _check_address(host: str, port: int) -> None:
 class _Viewer:
     def __init__(self, server: viser.ViserServer, rollout: Rollout) -> None:
         self._server, self._rollout = server, rollout
-        scene, gui, simulation = server.scene, server.gui, rollout.simulation
+        scene, gui = server.scene, server.gui
         server.initial_camera.position = (0.88, -0.42, 0.5)
         server.initial_camera.look_at = (0.4, 0.05, 0.2)
         gui.configure_theme(show_logo=False, show_share_button=False)
@@ -77,7 +79,7 @@ class _Viewer:
         gui.add_button("New episode").on_click(lambda _: self.skip.set())
 
         scene.add_grid("/table", 3, 3, cell_size=0.1, plane_color=(205, 210, 218), plane_opacity=1)
-        model = simulation.model
+        model = rollout.worlds.model
         self._geoms = {
             geom: scene.add_mesh_simple(
                 f"/geoms/{geom}",
@@ -86,14 +88,16 @@ class _Viewer:
                 color=model.geom_rgba[geom, :3],
                 flat_shading=mujoco.mjtGeom(model.geom_type[geom]) in _SHARP_SHAPES,
             )
-            for geom in range(model.ngeom)
+            for geom in drawn_geoms(model).tolist()
             if (mesh := _mesh(model, geom)) is not None
         }
         self._graph = scene.add_frame("/graph", show_axes=False)
         self._labels = [
             scene.add_label(f"/graph/{index}", node.label, anchor="bottom-center")
-            for index, node in enumerate(simulation.nodes)
+            for index, node in enumerate(rollout.nodes)
         ]
+        self._mug: tuple[trimesh.Trimesh, Any] | None = None
+        self._inset: Any = None
 
     def update(self, moment: Moment) -> None:
         graph, outcomes = moment.graph, self._rollout.outcomes
@@ -112,9 +116,23 @@ class _Viewer:
             self._server.scene.add_line_segments(
                 "/graph/boxes", edges.reshape(-1, 2, 3), colours.reshape(-1, 2, 3), thickness=0.004
             )
+            if moment.mug is not None:
+                self._place_mug(moment.mug)
+            if moment.inset is not None:
+                self._inset = self._inset or self._server.gui.add_image(moment.inset, "Its view")
+                self._inset.image = moment.inset
             self._graph.visible = self._show_boxes.value
             self._caption.value, self._progress.value = moment.caption, 100 * moment.progress
             self._tally.value = f"{sum(outcomes)} of {len(outcomes)}"
+
+    def _place_mug(self, mug: PosedMesh) -> None:
+        if self._mug is None or self._mug[0] is not mug.mesh:
+            shape = (mug.mesh.vertices, mug.mesh.faces)
+            handle = self._server.scene.add_mesh_simple(
+                "/mug", *shape, color=(217, 89, 64), side="double"
+            )
+            self._mug = mug.mesh, handle
+        self._mug[1].position, self._mug[1].wxyz = mug.pose[:3], mug.pose[3:]
 
 
 def _mesh(model: mujoco.MjModel, geom: int) -> trimesh.Trimesh | None:

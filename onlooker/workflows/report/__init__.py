@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-import warnings
 from pathlib import Path
+from typing import Any
 
 from onlooker.core.files import atomic_path
 
 REPORT = "report.html"
 OVERVIEW = "overview.png"
+_COMPLETION = "Stage completed, as the reward judges it"
 
 
 def write_report(run: Path) -> Path:
     """Write `report.html` and `overview.png` from whichever of a run's files are there."""
-    from matplotlib import style
-
     from onlooker.workflows.report import charts, page
     from onlooker.workflows.report.contents import read_run
 
     contents = read_run(run)
-    with style.context(["default", charts.STYLE]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The page's text has the name.
+    history = contents.training["history"] if contents.training else []
+    stages = [f"{number}. move {stage.mover}" for number, stage in enumerate(contents.stages, 1)]
+    with charts.styled():
         overview = charts.overview(contents) if contents.featured else None
-        html = page.render(contents, overview)
+        figures = {
+            "overview": overview,
+            "scene_graph": contents.featured and charts.scene_graph(contents),
+            "demonstrations": contents.demonstrations and charts.all_demonstrations(contents),
+            "learning": history and charts.learning(stages, history, _COMPLETION),
+        }
+        film = contents.policy and _film(contents.policy, (contents.config or {}).get("seed", 0))
+        page.write(run / REPORT, "report.html.jinja", figures, run=contents, film=film)
     if overview:
         with atomic_path(run / OVERVIEW) as temporary:
             charts.with_few_colours(overview).save(temporary, optimize=True)
-    with atomic_path(run / REPORT) as temporary:
-        temporary.write_text(html, "utf-8", "replace")
     return run / REPORT
+
+
+def _film(policy: Path, seed: int) -> dict[str, Any]:
+    from onlooker.runtime.policy import Policy
+    from onlooker.workflows.play.staged import StagedRollout
+    from onlooker.workflows.report import page
+
+    return page.filmed(StagedRollout(Policy(policy), seed, "cpu"), episodes=1)

@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 import math
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -21,7 +25,7 @@ _GREY = "#687385"
 _FAINT = "#c9cfd9"
 _MAX_KEY_FRAMES = 6
 
-STYLE = {
+_STYLE = {
     "text.parse_math": False,
     "text.color": INK,
     "font.size": 10,
@@ -38,6 +42,13 @@ STYLE = {
     "grid.color": "#e9ecf1",
     "legend.frameon": False,
 }
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The page's text has the name.
+        yield
 
 
 def overview(contents: Contents) -> Image.Image:
@@ -105,22 +116,21 @@ def all_demonstrations(contents: Contents) -> Figure:
     return figure
 
 
-def learning(contents: Contents, history: list[dict[str, Any]]) -> Figure:
+def learning(parts: Sequence[str], history: list[dict[str, Any]], title: str) -> Figure:
     figure = Figure(figsize=(11, 3.2), layout="constrained")
     completion, reward = figure.subplots(1, 2, sharex=True)
     steps = np.array([row["steps"] for row in history]) / 1e6
     for axes, key in ((completion, "completion"), (reward, "reward")):
         for index, values in enumerate(np.array([row[key] for row in history], float).T):
             known = np.isfinite(values)
-            label = f"{index + 1}. move {contents.stages[index].mover}"
             at, raw, colour = steps[known], values[known], stage_colour(index)
             smooth = uniform_filter1d(raw, len(raw) // 25 + 1, mode="nearest")
             axes.plot(at, raw, color=colour, lw=0.7, alpha=0.25)
-            axes.plot(at, smooth, color=colour, lw=1.8, label=label)
+            axes.plot(at, smooth, color=colour, lw=1.8, label=parts[index])
             axes.plot(at[-1:], smooth[-1:], ".", color=colour)
         axes.set(xlabel="steps (millions)", xlim=(0, 1.03 * steps[-1]))
         axes.grid(axis="y")
-    completion.set(title="Stage completed, as the reward judges it", ylim=(-0.03, 1.03))
+    completion.set(title=title, ylim=(-0.03, 1.03))
     completion.yaxis.set_major_formatter(PercentFormatter(1))
     completion.legend(loc="best")
     reward.set(title="Mean reward")

@@ -1,30 +1,29 @@
-"""Fills the report's template, with every picture and the film inside the page."""
+"""Fills a report's template, with every picture and the film inside the page."""
 
 from __future__ import annotations
 
+import math
 from base64 import b64encode
+from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 from PIL import Image
 
+from onlooker.core.files import atomic_path
+from onlooker.core.progress import silent
 from onlooker.workflows.drawing import stage_colour
-from onlooker.workflows.report import charts
-from onlooker.workflows.report.contents import Contents
+
+if TYPE_CHECKING:
+    from onlooker.workflows.play.moment import Rollout
 
 
-def render(contents: Contents, overview: Image.Image | None) -> str:
-    history = contents.training["history"] if contents.training else []
-    figures = {
-        "overview": overview,
-        "scene_graph": charts.scene_graph(contents) if contents.featured else None,
-        "demonstrations": charts.all_demonstrations(contents) if contents.demonstrations else None,
-        "learning": charts.learning(contents, history) if history else None,
-    }
+def write(path: Path, template: str, figures: Mapping[str, Any], **values: Any) -> None:
+    """Each of `figures` is a matplotlib figure, a picture, or nothing."""
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -32,22 +31,22 @@ def render(contents: Contents, overview: Image.Image | None) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters.update(percent="{:.1%}".format, duration=_duration)
-    return templates.get_template("report.html.jinja").render(
-        run=contents,
-        pictures={name: figure and _embedded(figure) for name, figure in figures.items()},
-        film=_film(contents.policy, contents.config) if contents.policy else None,
-        stage_colour=stage_colour,
+    templates.filters.update(percent=_percent, duration=_duration)
+    pictures = {name: figure and _embedded(figure) for name, figure in figures.items()}
+    html = templates.get_template(template).render(
+        pictures=pictures, stage_colour=stage_colour, **values
     )
+    with atomic_path(path) as temporary:
+        temporary.write_text(html, "utf-8", "replace")
 
 
-def _film(policy: Path, config: dict[str, Any] | None) -> dict[str, Any]:
-    from onlooker.workflows.play import play
+def filmed(rollout: Rollout, episodes: int) -> dict[str, Any]:
+    from onlooker.workflows.play.film import film
 
     with TemporaryDirectory() as folder:
         video = Path(folder) / "policy.mp4"
-        result = play(policy, video=video, seed=config["seed"] if config else 0)
-        return {"source": _data_url("video/mp4", video.read_bytes()), "success": result.successes}
+        film(rollout, episodes, video, silent)
+        return {"source": _data_url("video/mp4", video.read_bytes()), "outcomes": rollout.outcomes}
 
 
 def _embedded(figure: Figure | Image.Image) -> str:
@@ -65,3 +64,7 @@ def _data_url(kind: str, content: bytes) -> str:
 
 def _duration(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 90 else f"{seconds / 60:.1f} min"
+
+
+def _percent(share: float) -> str:
+    return "none tried" if math.isnan(share) else f"{share:.1%}"

@@ -4,7 +4,7 @@ import pytest
 from benchmarks.mug_frame import RETRACTED, Table
 from onlooker.perception.mug.frame import NoMug
 from onlooker.perception.mug.tracker import MugTracker
-from onlooker.perception.mug.view import View
+from onlooker.perception.mug.view import View, render_view
 
 
 @pytest.fixture
@@ -12,8 +12,12 @@ def table(mugs):
     return Table(mugs[0], 0.5, 0.1, 0.5, inverted=False)
 
 
+def picture(sighting):
+    return render_view(sighting.points, sighting.frame.origin, sighting.frame.yaw, View())
+
+
 def watch(table, rng):
-    tracker = MugTracker(table.camera, 0.0, View())
+    tracker = MugTracker(table.camera, 0.0)
     return lambda: tracker.update(table.depth(rng, tracker.window), *table.hand), tracker
 
 
@@ -29,12 +33,12 @@ def test_the_hand_never_spoils_the_frame(mugs, rng):
         axis, yaw, wrong_way_up = np.max([table.errors(s.frame) for s in sightings], axis=0)
         assert axis < 4 and yaw < 5 and not wrong_way_up
         assert sightings[0].fresh and not any(s.fresh for s in sightings[-7:])
-        areas = [(s.image > 0).sum() for s in sightings]
+        areas = [(picture(s) > 0).sum() for s in sightings]
         assert min(areas) > 0.75 * areas[0]
 
 
 def test_only_the_window_is_read(table, rng):
-    trackers = [MugTracker(table.camera, 0.0, View()) for _ in range(2)]
+    trackers = [MugTracker(table.camera, 0.0) for _ in range(2)]
     for _ in table.grasping():
         whole, window = table.depth(rng), trackers[1].window
         part = rng.integers(600, 900, whole.shape, np.uint16)
@@ -73,7 +77,8 @@ def test_a_pushed_mug_is_followed_while_the_fingers_hide_its_handle(table, rng):
     table.x += 0.012
     after = look()
     assert not after.fresh and table.errors(after.frame)[0] < 3
-    assert after.frame.yaw == before.frame.yaw and np.array_equal(after.image, before.image)
+    assert after.frame.yaw == before.frame.yaw 
+    assert np.abs(picture(after) - picture(before)).mean() < 1e-4
 
 
 @pytest.mark.parametrize("after_a_grasp", [False, True])

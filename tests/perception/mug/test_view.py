@@ -69,12 +69,13 @@ def test_moving_the_whole_scene_moves_the_frame_and_not_the_image(
         depth = DepthCamera(None, rig, mug.mesh, camera).render(
             np.random.default_rng(index), position, quat
         )
-        return MugTracker(camera, 0.0, View()).update(depth, (0, 0, 2), (0, 1, 0, 0))
+        return MugTracker(camera, 0.0).update(depth, (0, 0, 2), (0, 1, 0, 0))
 
     turn = Rotation.from_euler("z", angle)
     before, after = sighting(Rotation.identity(), np.zeros(3)), sighting(turn, shift)
     assert after.frame.origin == pytest.approx(turn.apply(before.frame.origin) + shift, abs=0.001)
     assert np.cos(after.frame.yaw - before.frame.yaw - angle) > np.cos(0.025)
     assert after.frame.inverted == before.frame.inverted == inverted
-    assert before.image.max() == pytest.approx(mug.height, abs=0.008)
-    assert np.abs(after.image - before.image).mean() < 0.1 * before.image.mean()
+    before, after = (render_view(s.points, s.frame.origin, s.frame.yaw, View()) for s in (before, after))
+    assert before.max() == pytest.approx(mug.height, abs=0.008)
+    assert np.abs(after - before).mean() < 0.1 * before.mean()

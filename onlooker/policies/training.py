@@ -1,42 +1,58 @@
-"""Trains a staged policy until its own reward finds every stage reliable, or time is up."""
+"""Runs PPO until every part of a task is reliable or time is up, with checkpoints and a log."""
 
+import math
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
-import numpy as np
-import torch
+from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from onlooker.core.progress import Progress
-from onlooker.core.rig import Rig
-from onlooker.core.scene_graph import SceneGraph
-from onlooker.core.stages import Segment
-from onlooker.envs.simulation import Simulation
-from onlooker.graph_reward.reward import GraphReward
+from onlooker.envs.worlds import Worlds
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
-from onlooker.policies.manipulation.guide import find_guide, square_objects
-from onlooker.policies.manipulation.practice import Practice
-from onlooker.policies.manipulation.staged_policy import StagedPolicy
-from onlooker.policies.ppo import Ppo, PpoSettings
+from onlooker.policies.networks import ActorCritic
+from onlooker.policies.ppo import Environment, Ppo, PpoSettings
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _CHECKPOINT_SECONDS = 15.0
 
 
+class Lesson(Environment, Protocol):
+    """A network and the worlds that it practises in. Parts are stages, or kinds of scene."""
+
+    model: ActorCritic
+    feature_layout: list[tuple[str, int]]
+    parts: list[str]
+
+    @property
+    def worlds(self) -> Worlds: ...
+
+    @property
+    def difficulty(self) -> float:
+        """Up to 1, which is the whole task."""
+
+    def review(self) -> tuple[list[int], list[int]]:
+        """Between rollouts: how many attempts at each part were done, and how many ended."""
+
+    def state_dict(self) -> dict[str, Tensor]: ...
+
+    def load_state_dict(self, state: dict[str, Tensor]) -> None: ...
+
+
 @dataclass(frozen=True)
 class Schedule:
-    """Learn at the full rate until every stage is mastered, then let the rate fall to zero."""
+    """Learn at the full rate until every part is mastered, then let the rate fall to zero."""
 
     mastery: float = 0.92
     """Judged with exploration noise on, and with retries from spoilt scenes among the attempts."""
     attempts: int = 300
-    """How many of each stage's latest attempts are judged."""
+    """How many of each part's latest attempts are judged."""
     cool_down: int = 80
     max_iterations: int = 2000
 
@@ -49,43 +65,14 @@ class TrainingRecord:
     history: list[dict[str, Any]] = field(default_factory=list)
 
 
-def ppo_settings(worlds: int) -> PpoSettings:
-    """More worlds make each minibatch larger, and not the updates more."""
-    return PpoSettings(minibatch=worlds * 3 // 2)
-
-
-def build_policy(
-    reward: GraphReward,
-    demos: Sequence[tuple[SceneGraph[np.ndarray], Sequence[Segment]]],
-    rig: Rig,
-    seed: int,
-) -> StagedPolicy:
-    square = square_objects(demos[0][0], reward.track_ids)
-    by_name = dict(zip(reward.track_ids, square, strict=True))
-    guides = [
-        find_guide(stage, [(graph, segments[number]) for graph, segments in demos], by_name)
-        for number, stage in enumerate(reward.stages)
-    ]
-    with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
-        return StagedPolicy(reward, guides, square, rig)
-
-
 class Trainer:
     """Continues from the run folder's checkpoint where there is one."""
 
-    def __init__(
-        self,
-        policy: StagedPolicy,
-        simulation: Simulation,
-        run: Path,
-        settings: PpoSettings,
-        schedule: Schedule,
-    ) -> None:
-        self._policy, self._simulation = policy.to(simulation.device), simulation
-        self._run, self._schedule = run, schedule
-        self._practice = Practice(policy, simulation)
-        self._ppo = Ppo(policy.model, self._practice, settings, simulation.generator)
+    def __init__(self, lesson: Lesson, run: Path, schedule: Schedule) -> None:
+        self._lesson, self._worlds, self._run, self._schedule = lesson, lesson.worlds, run, schedule
+        # More worlds make each minibatch larger, and not the updates more.
+        settings = PpoSettings(minibatch=self._worlds.num_worlds * 3 // 2)
+        self._ppo = Ppo(lesson.model, lesson, settings, self._worlds.generator)
         self.record = TrainingRecord()
         if (run / CHECKPOINT_FILE).exists():
             self._load()
@@ -113,7 +100,7 @@ class Trainer:
                     with _interrupt_deferred():
                         entry = self._iterate(min(left / self._schedule.cool_down, 1.0))
                         record.seconds = entry["seconds"] = earlier + time.monotonic() - started
-                        _log(log, entry)
+                        _log(log, entry, self._lesson.parts)
                     self._report(progress, left)
                 except KeyboardInterrupt:
                     self._save()
@@ -127,15 +114,16 @@ class Trainer:
 
     def _iterate(self, rate_scale: float) -> dict[str, Any]:
         record = self.record
-        reward = self._ppo.iterate(rate_scale).tolist()
-        done, ended = self._practice.review()
-        record.steps += self._simulation.num_worlds * self._ppo.settings.rollout_steps
+        reward, difficulty = self._ppo.iterate(rate_scale).tolist(), self._lesson.difficulty
+        done, ended = self._lesson.review()
+        record.steps += self._worlds.num_worlds * self._ppo.settings.rollout_steps
         entry = {
             "iteration": len(record.history) + 1,
             "steps": record.steps,
             "completion": [d / e if e else None for d, e in zip(done, ended, strict=True)],
             "attempts": ended,
-            "reward": reward,
+            "reward": [None if math.isnan(mean) else mean for mean in reward],
+            "difficulty": difficulty,
         }
         record.history.append(entry)
         if record.mastered_at is None and min(self._completion()) >= self._schedule.mastery:
@@ -143,13 +131,14 @@ class Trainer:
         return entry
 
     def _completion(self) -> list[float]:
-        """The share of each stage's latest attempts that the reward judged done."""
+        """The share of each part's latest attempts that were done, times their difficulty."""
         rates = []
-        for stage in range(self._policy.stages):
+        for part in range(len(self._lesson.parts)):
             done = attempts = 0
             for entry in reversed(self.record.history):
-                done += (entry["completion"][stage] or 0) * entry["attempts"][stage]
-                attempts += entry["attempts"][stage]
+                share = (entry["completion"][part] or 0) * entry["difficulty"]
+                done += share * entry["attempts"][part]
+                attempts += entry["attempts"][part]
                 if attempts >= self._schedule.attempts:
                     break
             rates.append(done / max(attempts, self._schedule.attempts))
@@ -159,31 +148,31 @@ class Trainer:
         rates, made = self._completion(), len(self.record.history)
         left = at_most_left
         if self.record.mastered_at is None:
-            # A guess: the stages still to master will take as long as those before them.
+            # A guess: the parts still to master will take as long as those before them.
             mastered = max(sum(rates) / len(rates), 0.1)
             left = min(left, max(made, 30) * (1 - mastered) / mastered + self._schedule.cool_down)
         speed = self.record.steps / self.record.seconds
-        note = f"stages done {' '.join(f'{rate:.0%}' for rate in rates)}, {speed:,.0f} steps/s"
+        note = f"done {' '.join(f'{rate:.0%}' for rate in rates)}, {speed:,.0f} steps/s"
         progress("train", made / (made + left), note)
 
     def _save(self) -> None:
         parts = {
-            "policy": self._policy.model.state_dict(),
+            "policy": self._lesson.model.state_dict(),
             "optimizer": self._ppo.optimizer_state(),
-            "practice": self._practice.state_dict(),
-            "random": {self._simulation.device.type: self._simulation.generator.get_state()},
+            "practice": self._lesson.state_dict(),
+            "random": {self._worlds.device.type: self._worlds.generator.get_state()},
         }
-        notes = {"layout": self._policy.feature_layout, "record": asdict(self.record)}
+        notes = {"layout": self._lesson.feature_layout, "record": asdict(self.record)}
         save_checkpoint(self._run / CHECKPOINT_FILE, parts, notes)
 
     def _load(self) -> None:
-        parts, notes = load_checkpoint(self._run / CHECKPOINT_FILE, self._policy.feature_layout)
-        self._policy.model.load_state_dict(parts["policy"])
+        parts, notes = load_checkpoint(self._run / CHECKPOINT_FILE, self._lesson.feature_layout)
+        self._lesson.model.load_state_dict(parts["policy"])
         self._ppo.load_optimizer_state(parts.get("optimizer", {}))
-        self._practice.load_state_dict(parts["practice"])
+        self._lesson.load_state_dict(parts["practice"])
         # One kind of device cannot continue another's random numbers.
-        if (random := parts["random"].get(self._simulation.device.type)) is not None:
-            self._simulation.generator.set_state(random)
+        if (random := parts["random"].get(self._worlds.device.type)) is not None:
+            self._worlds.generator.set_state(random)
         self.record = TrainingRecord(**notes["record"])
 
 
@@ -203,9 +192,12 @@ def _interrupt_deferred() -> Iterator[None]:
         signal.raise_signal(signal.SIGINT)
 
 
-def _log(log: SummaryWriter, entry: dict[str, Any]) -> None:
+def _log(log: SummaryWriter, entry: dict[str, Any], parts: list[str]) -> None:
     log.add_scalar("speed/steps_per_second", entry["steps"] / entry["seconds"], entry["steps"])
+    log.add_scalar("difficulty", entry["difficulty"], entry["steps"])
     for name in ("completion", "reward", "attempts"):
-        for stage, value in enumerate(entry[name], 1):
+        # One network may serve all parts, and then has one reward.
+        names = parts if len(entry[name]) == len(parts) else ["all"]
+        for part, value in zip(names, entry[name], strict=True):
             if value is not None:
-                log.add_scalar(f"{name}/stage_{stage}", value, entry["steps"])
+                log.add_scalar(f"{name}/{part}", value, entry["steps"])

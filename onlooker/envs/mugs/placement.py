@@ -1,0 +1,47 @@
+"""Where mugs stand on the table, and which way their handles point."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.rig import Rig
+
+AREA = ((0.37, -0.16), (0.67, 0.16))
+"""The corners, in the base frame, between which a mug's axis stands."""
+
+_REACH_MARGIN = 0.012
+_DIRECTIONS = 64
+
+
+class Placements(NamedTuple):
+    position: np.ndarray  # (mugs, 3), on the table
+    yaw: np.ndarray
+    left_out: np.ndarray
+    """At each position, the share of handle directions that the arm cannot reach."""
+
+
+def draw_placements(
+    grips: np.ndarray, rig: Rig, rng: np.random.Generator, spread: float = 1.0
+) -> Placements:
+    """For each grip (x, z, lean), any position and any handle direction that the arm can reach.
+
+    A `spread` under 1 keeps to the middle of the area, and to handles that point sideways.
+    """
+    count = len(grips)
+    middle, half = np.mean(AREA, axis=0), np.ptp(AREA, axis=0) / 2
+    centres = middle + spread * half * rng.uniform(-1, 1, (count, 2))
+    position = np.column_stack([centres, np.full(count, rig.table_height)])
+    yaws = np.pi / 2 + spread * rng.uniform(-np.pi, np.pi, (count, _DIRECTIONS))
+
+    x, z, lean = grips.T[..., None, None]
+    outward, up = np.stack([np.cos(yaws), np.sin(yaws), 0 * yaws], -1), np.array([0, 0, 1])
+    approach = -np.sin(lean) * outward - np.cos(lean) * up
+    reachable = rig.arm.can_lift(position[:, None] + x * outward + z * up, approach, _REACH_MARGIN)
+    if reachable.mean() < 0.25:
+        raise OnlookerError(
+            f"The arm cannot reach mugs on a table at a height of {rig.table_height} m. Check "
+            "table_height, arm.workspace_low and arm.workspace_high in the rig file."
+        )
+    yaw = yaws[np.arange(count), reachable.argmax(axis=1)]
+    return Placements(position, np.angle(np.exp(1j * yaw)), 1 - reachable.mean(axis=1))

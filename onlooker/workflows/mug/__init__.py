@@ -1,0 +1,1 @@
+"""The commands for `mug`, which has a written reward and sees depth."""

@@ -1,0 +1,31 @@
+"""A staged policy's episodes, moment by moment."""
+
+from collections.abc import Iterator
+
+from onlooker.envs.simulation import Simulation
+from onlooker.envs.tasks import make_task
+from onlooker.policies.evaluation import run_policy
+from onlooker.policies.seeds import evaluation_seed
+from onlooker.runtime.policy import Policy
+from onlooker.workflows.play.moment import Moment, Rollout
+
+
+class StagedRollout(Rollout):
+    def __init__(self, policy: Policy, seed: int, device: str) -> None:
+        self._policy, task = policy, make_task(policy.task)
+        self._simulation = Simulation(task, 1, seed=evaluation_seed(seed), device=device)
+        super().__init__(self._simulation, len(policy.stages), self._simulation.nodes)
+
+    def _moments(self) -> Iterator[Moment]:
+        simulation, stages = self._simulation, self._policy.stages
+        simulation.reset()
+        for action in run_policy(self._policy, simulation):
+            stage = int(action.stage[0])
+            doing = "planned move" if action.planned[0] else f"move {stages[stage].mover}"
+            yield Moment(
+                *self._geom_poses(),
+                simulation.graph().map(lambda array: array[0].cpu().numpy()),
+                stage,
+                float(action.progress[0].clip(0, 1)),
+                f"Stage {stage + 1} of {len(stages)}: {doing}",
+            )

@@ -1,0 +1,34 @@
+"""What every training command takes as a budget, and gives back."""
+
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from onlooker.core.errors import OnlookerError
+from onlooker.policies.rates import Rate, check_episodes
+
+
+@dataclass(frozen=True)
+class TrainResult:
+    success_rate: float
+    interval: tuple[float, float]
+    episodes: int
+    stages: int
+    milestones: list[Rate]
+    steps: int
+    """Control steps of training, in all."""
+    seconds: float
+    """This call's, from start to report."""
+    policy: Path
+    report: Path
+
+
+def check_budget(minutes: float | None, episodes: int) -> None:
+    check_episodes(episodes)
+    if minutes is not None and not minutes > 0:
+        raise OnlookerError(f"--minutes is {minutes}. Give a time above zero.")
+
+
+def seconds_left(started: float, minutes: float | None) -> float:
+    return started + 60 * (minutes or math.inf) - time.monotonic()
