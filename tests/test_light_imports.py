@@ -30,13 +30,18 @@ def import_without(blocked, names):
             ["__init__.py", "core/*.py", "runtime/*.py"],
             id="robot",
         ),
+        pytest.param(
+            ("torch", "mujoco", "gymnasium", "trimesh", "cv2", "av"),
+            ["perception/mug/*.py", "policies/grasping/driver.py"],
+            id="mugs on the robot",
+        ),
         pytest.param(("torch", "cv2"), ["**/__init__.py"], id="packages"),
         pytest.param((*HEAVY, "numpy"), ["cli/*.py"], id="help"),
         pytest.param(
             ("cv2", "glfw", "OpenGL", "transformers"),
             [
                 *(f"workflows/{name}.py" for name in ("teach", "train", "evaluate", "record")),
-                *(f"workflows/{name}/*.py" for name in ("play", "report")),
+                *(f"workflows/{name}/*.py" for name in ("play", "report", "mug")),
             ],
             id="teaching without GL",
         ),

@@ -183,7 +183,7 @@ class _View:
                 for n in (1, 0)
             )
             tangents.append(np.where((before**2).sum(0) < (after**2).sum(0), before, after))
-        normals = np.cross(*tangents, axis=0)
+        normals = np.cross(tangents[0], tangents[1], axis=0)
         normals /= np.linalg.norm(normals, axis=0) + 1e-20
         return _Layer(window, self._shade(depth, self._model.ngeom + 1, normals, np.eye(3)))
 

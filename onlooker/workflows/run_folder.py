@@ -73,7 +73,7 @@ def open_run(
         raise OnlookerError(f"--num-envs is {num_envs}. Choose {_MIN_WORLDS} to {_MAX_WORLDS}.")
     device = resolve_device(device)
     run = _default_folder(str(task), resume) if out is None else Path(out)
-    demos, reward = (path and str(path.resolve()) for path in (demos_from, reward_from))
+    demos, reward = (str(path.resolve()) if path else None for path in (demos_from, reward_from))
 
     if resume:
         config = _read_config(run)
@@ -95,7 +95,7 @@ def open_run(
         num_envs or _DEFAULT_WORLDS[device],
         demos,
         reward,
-        rig and asdict(rig),
+        asdict(rig) if rig else None,
     )
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.

@@ -56,7 +56,9 @@ def test_a_resumed_run_equals_an_unbroken_one(new_policy, tmp_path):
     assert any(name.startswith("optimizer/") for name in straight)
     torch.testing.assert_close(resumed, straight, rtol=0, atol=0)
     log = EventAccumulator(str(tmp_path / "broken" / "tensorboard")).Reload()
-    assert [event.step for event in log.Scalars("attempts/stage_1")] == [512 * n for n in range(1, 7)]
+    assert [event.step for event in log.Scalars("attempts/stage_1")] == [
+        512 * n for n in range(1, 7)
+    ]
 
 
 @pytest.mark.parametrize(

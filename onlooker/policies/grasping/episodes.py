@@ -14,6 +14,8 @@ from onlooker.perception.mug.tracker import Sighting
 from onlooker.policies.grasping.driver import Attempt, MugAction, MugPolicy
 from onlooker.policies.grasping.sightings import believed_camera
 
+_NO_IMAGE: np.ndarray = np.empty((0, 0))
+
 
 @dataclass(frozen=True)
 class PoseError:
@@ -71,7 +73,7 @@ class Episodes:
             mug, geom_xpos, geom_xmat = (part.cpu().numpy() for part in poses)
             self.running &= ~worlds.spoiled.cpu().numpy()
             for world in np.flatnonzero(self.running):
-                attempt, depth = self.attempts[world], np.empty(0)
+                attempt, depth = self.attempts[world], _NO_IMAGE
                 if attempt.window is not None:
                     scene = (mug[world, :3], mug[world, 3:], geom_xpos[world], geom_xmat[world])
                     depth = self._cameras[world].render(self._rng, *scene, attempt.window)

@@ -119,7 +119,9 @@ class _Viewer:
             if moment.mug is not None:
                 self._place_mug(moment.mug)
             if moment.inset is not None:
-                self._inset = self._inset or self._server.gui.add_image(moment.inset, "Its view")
+                self._inset = self._inset or self._server.gui.add_image(
+                    moment.inset, label="Its view"
+                )
                 self._inset.image = moment.inset
             self._graph.visible = self._show_boxes.value
             self._caption.value, self._progress.value = moment.caption, 100 * moment.progress

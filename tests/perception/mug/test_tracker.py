@@ -77,7 +77,7 @@ def test_a_pushed_mug_is_followed_while_the_fingers_hide_its_handle(table, rng):
     table.x += 0.012
     after = look()
     assert not after.fresh and table.errors(after.frame)[0] < 3
-    assert after.frame.yaw == before.frame.yaw 
+    assert after.frame.yaw == before.frame.yaw
     assert np.abs(picture(after) - picture(before)).mean() < 1e-4
 
 

@@ -76,6 +76,8 @@ def test_moving_the_whole_scene_moves_the_frame_and_not_the_image(
     assert after.frame.origin == pytest.approx(turn.apply(before.frame.origin) + shift, abs=0.001)
     assert np.cos(after.frame.yaw - before.frame.yaw - angle) > np.cos(0.025)
     assert after.frame.inverted == before.frame.inverted == inverted
-    before, after = (render_view(s.points, s.frame.origin, s.frame.yaw, View()) for s in (before, after))
+    before, after = (
+        render_view(s.points, s.frame.origin, s.frame.yaw, View()) for s in (before, after)
+    )
     assert before.max() == pytest.approx(mug.height, abs=0.008)
     assert np.abs(after - before).mean() < 0.1 * before.mean()
