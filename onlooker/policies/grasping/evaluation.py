@@ -1,6 +1,7 @@
 """True success of an exported mug policy, on mugs that it has not been trained on."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from onlooker.policies.seeds import evaluation_seed
 GENERATED_MUGS = 100
 MILESTONES = ("mug found", "both pads on the handle", "lifted 10 cm")
 _BATCH = 26
+_PLACE = re.compile(r" (at|and) \(.*?\) m")
 
 
 @dataclass(frozen=True)
@@ -125,8 +127,7 @@ def summarise(
     overall = Rate.of("success", success)
     reached = np.array([trial.milestones for trial in trials]).T
     tried = [(mug.name, which == index) for index, mug in enumerate(mugs) if index in which]
-    # A reason's first words name its kind, and the rest gives places.
-    reasons = [trial.refusal.split(".")[0].split(" at (")[0] for trial in trials if trial.refusal]
+    reasons = [_PLACE.sub("", trial.refusal).split(".")[0] for trial in trials if trial.refusal]
     return MugEvaluation(
         success_rate=overall.rate,
         interval=overall.interval,

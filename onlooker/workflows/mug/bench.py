@@ -29,7 +29,7 @@ VARIANTS = {
 }
 POSE_ERRORS = ((5, 5), (10, 10), (15, 20), (20, 30), (30, 45))
 """Millimetres and degrees."""
-STEPS = 600_000
+STEPS = 1_200_000
 _READER_EFFORT = 0.3
 
 
@@ -63,7 +63,7 @@ def bench_mug(
     with open_run(name, out, resume, seed, device, None, rig=rig) as (run, config):
         per_iteration = config.num_envs * PpoSettings().rollout_steps
         iterations = math.ceil((steps or STEPS) / per_iteration)
-        schedule = Schedule(math.inf, cool_down=iterations // 3 + 1, max_iterations=iterations)
+        schedule = Schedule(math.inf, cool_down=iterations // 4 + 1, max_iterations=iterations)
         mugs = unseen_mugs(config.seed)
 
         def told(label: str) -> Progress:
