@@ -1,0 +1,1 @@
+"""The commands for G1 motions and `track`."""
