@@ -1,0 +1,87 @@
+"""From a plan to a motion in which the robot's weight rests on its planted feet."""
+
+import numpy as np
+from scipy.linalg import solve_banded
+from scipy.ndimage import maximum_filter1d, uniform_filter1d
+from scipy.spatial.transform import Rotation
+
+from onlooker.core import g1
+from onlooker.core.motion import Motion
+from onlooker.policies.motion.poses import Poses, joint_limits, posed
+from onlooker.policies.motion.synthesis.legs import HIPS, leg_angles
+from onlooker.policies.motion.synthesis.plan import GRAVITY, SIDES, Plan, turned
+from onlooker.policies.motion.variants import without_sign_flips
+
+_LONGEST_LEG = 0.64  # From hip to ankle, with the knee still a little bent.
+_HANDOVER_SECONDS = 0.2
+_PRESSURE_AHEAD, _PRESSURE_INSIDE = 0.03, 0.01  # Of the ankle.
+_MASS_BELOW_PELVIS = 0.07
+_MASS_MOVED_BY_PELVIS = 0.8  # The rest stays behind with the feet.
+_TOLERANCE = 5e-4
+
+
+def balanced(plan: Plan, name: str) -> Motion | None:
+    """None if the plan asks for more than the robot can do."""
+    facing = plan.lean + np.outer(_smooth(plan.foot_yaw.mean(axis=1), 9), (1, 0, 0))
+    pelvis = Rotation.from_euler("ZYX", facing)
+    quats, axes = without_sign_flips(pelvis.as_quat(scalar_first=True)), pelvis.as_matrix()
+    ankles = plan.ankles()
+    yaw_pitch = np.stack([plan.foot_yaw, plan.foot_pitch + plan.heel_rise], axis=-1)
+    soles = Rotation.from_euler("ZY", yaw_pitch.reshape(-1, 2)).as_matrix().reshape(-1, 2, 3, 3)
+    soles = axes.swapaxes(1, 2)[:, None] @ soles
+
+    centre = _pendulum_path(_centre_of_pressure(plan), plan.height)
+    root = np.column_stack([centre, plan.height])
+    joints, legs = plan.joints.copy(), None
+    # The limbs have weight too, so the pelvis is moved until the whole mass is on the path.
+    for rounds, last in ((2, False), (1, False), (2, True)):
+        root[:, 2] = _within_reach(
+            plan.height, root[:, None] + HIPS @ axes.swapaxes(1, 2) - ankles, root[:, 2]
+        )
+        legs = leg_angles((ankles - root[:, None]) @ axes, soles, legs, rounds)
+        joints[:, :12] = legs.reshape(-1, 12)
+        joints = np.clip(joints, *joint_limits())
+        poses = posed(root, quats, joints)
+        if not last:
+            root[:, :2] += (centre - poses.centre_of_mass[:, :2]) / _MASS_MOVED_BY_PELVIS
+    motion = Motion(g1.RATE_HZ, root, quats, joints, poses.key_pos, name)
+    return motion if _is_possible(plan, motion, poses, legs) else None
+
+
+def _centre_of_pressure(plan: Plan) -> np.ndarray:
+    shares = np.clip(plan.to_swing / _HANDOVER_SECONDS, 1e-6, 1)[..., None]
+    places = plan.feet[..., :2] + turned(plan.foot_yaw, _PRESSURE_AHEAD, -_PRESSURE_INSIDE * SIDES)
+    return np.asarray((shares * places).sum(axis=1) / shares.sum(axis=1) + plan.sway)
+
+
+def _pendulum_path(pressure: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """Solve x'' = (g + z'') (x - pressure) / z from rest to rest. In flight that is x'' = 0."""
+    fall = GRAVITY / g1.RATE_HZ**2 + np.pad(np.diff(height, 2), 1)
+    tipping = np.maximum(fall, 0) / (height - _MASS_BELOW_PELVIS)
+    bands = np.stack([-np.ones_like(tipping), 2 + tipping, -np.ones_like(tipping)])
+    bands[1, [0, -1]] -= 1
+    return np.asarray(solve_banded((1, 1), bands, tipping[:, None] * pressure))
+
+
+def _within_reach(wanted: np.ndarray, legs: np.ndarray, height: np.ndarray) -> np.ndarray:
+    """Lower the pelvis smoothly where a leg, now `legs` long at `height`, would be too short."""
+    upright = np.sqrt(np.maximum(_LONGEST_LEG**2 - np.sum(legs[..., :2] ** 2, axis=-1), 0))
+    excess = np.maximum(wanted - height + (legs[..., 2] - upright).max(axis=1), 0)
+    return np.asarray(wanted - _smooth(maximum_filter1d(excess, 17), 9))
+
+
+def _smooth(values: np.ndarray, frames: int) -> np.ndarray:
+    return np.asarray(uniform_filter1d(uniform_filter1d(values, frames), frames))
+
+
+def _is_possible(plan: Plan, motion: Motion, poses: Poses, legs: np.ndarray) -> bool:
+    planted = plan.to_swing >= 0
+    clipped = motion.joint_pos[:, :12].reshape(legs.shape) != legs
+    speeds = np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps
+    return bool(
+        not clipped[planted].any()
+        and np.abs(poses.key_pos[:, 3:] - plan.ankles())[planted].max() < _TOLERANCE
+        and poses.soles[..., 2].min() > -_TOLERANCE
+        and poses.gaps.min() > 0
+        and (speeds < 0.8 * g1.MAX_SPEED).all()
+    )
