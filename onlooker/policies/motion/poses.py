@@ -26,6 +26,15 @@ class Poses:
         return np.asarray(self.shape_pos[:, corners] - model.geom_size[corners, :1] * (0, 0, 1))
 
     @property
+    def lowest(self) -> np.ndarray:
+        """(T,): the height of whatever is nearest to the floor, be it a sole, a knee or a hand."""
+        model = g1_model()
+        solid = (model.geom_conaffinity > 0) & (model.geom_bodyid > 0)
+        radius, reach = model.geom_size[solid, :2].T
+        down = radius + reach * np.abs(self.shape_axis[:, solid, 2])
+        return np.asarray((self.shape_pos[:, solid, 2] - down).min(axis=1))
+
+    @property
     def gaps(self) -> np.ndarray:
         """(T, pairs): the room between the capsules that may collide; negative if they overlap."""
         model = g1_model()

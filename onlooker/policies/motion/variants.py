@@ -36,11 +36,15 @@ def retimed(motion: Motion, speed: float) -> Motion:
     return at_frames(motion, np.minimum(np.arange(int(last / speed + 1e-6) + 1) * speed, last))
 
 
-def at_frames(motion: Motion, frames: np.ndarray) -> Motion:
-    """The poses at fractional frame numbers."""
+def warned(motion: Motion, warning: str) -> Motion:
+    return replace(motion, warnings=(*motion.warnings, warning))
+
+
+def at_frames(motion: Motion, frames: np.ndarray, known: np.ndarray | None = None) -> Motion:
+    """The poses at fractional frame numbers. `known` numbers the motion's, if they have gaps."""
     if len(motion) == 1:
         return motion
-    known = np.arange(len(motion))
+    known = np.arange(len(motion)) if known is None else known
 
     def between(values: np.ndarray) -> np.ndarray:
         # Smooth in speed, yet it never overshoots a joint's limit or the floor.

@@ -1,5 +1,7 @@
 """Standing, squatting, kicking and jumping: moves that begin and end on both feet."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
@@ -90,7 +92,7 @@ def jump(plan: Plan, rng: Generator) -> None:
 def _repeats(plan: Plan, seconds: float) -> list[tuple[float, float]]:
     """The start and stop of each of as many moves as fit, at `seconds` or more for each."""
     edges = np.linspace(REST / 2, plan.end, max(int((plan.end - REST / 2) / seconds), 1) + 1)
-    return list(zip(edges[:-1], edges[1:], strict=True))
+    return list(pairwise(edges))
 
 
 def _move_arms(plan: Plan, amount: np.ndarray, back: float, out: float, straighter: float) -> None:

@@ -1,0 +1,53 @@
+"""Opens a G1 motion in any format that is known, and makes it fit for the robot."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.motion import Motion
+from onlooker.policies.motion.files.archives import array_sizes, read_arrays
+from onlooker.policies.motion.files.floor import on_the_floor
+from onlooker.policies.motion.files.glitches import without_glitches
+from onlooker.policies.motion.files.layouts import JOINT_KEYS, KEYS, from_arrays
+from onlooker.policies.motion.files.limits import within_ranges, within_speeds
+from onlooker.policies.motion.files.recording import MAX_BYTES, QuatOrder, as_motion
+from onlooker.policies.motion.files.tables import from_table
+from onlooker.policies.motion.poses import posed
+
+SUFFIXES = (".npz", ".csv", ".pkl")
+
+
+def is_g1_file(path: Path) -> bool:
+    """As against a human's motion, which may also be an .npz file."""
+    if path.suffix.lower() == ".npz":
+        return not array_sizes(path).keys().isdisjoint((*JOINT_KEYS, "root_quat_wxyz"))
+    return path.suffix.lower() in SUFFIXES
+
+
+def load_motion(
+    path: Path,
+    *,
+    fps: float | None = None,
+    quat_order: QuatOrder | None = None,
+    allow_pickle: bool = False,
+) -> Motion:
+    """At the file's own rate. `fps` and `quat_order` count only where the file gives none."""
+    if not path.is_file():
+        raise OnlookerError(f"{path} does not exist, or is no file. Check the path.")
+    if path.stat().st_size > MAX_BYTES:
+        raise OnlookerError(f"{path} is over {MAX_BYTES >> 20} MiB. Cut it into shorter clips.")
+    if path.suffix.lower() == ".csv":
+        recording = from_table(path, fps)
+    else:
+        recording = from_arrays(path, read_arrays(path, KEYS, allow_pickle))
+    motion = as_motion(path, recording, fps, quat_order)
+    motion = within_ranges(motion) if recording.finished_warnings is not None else _tidied(motion)
+    motion = within_speeds(motion)
+    if recording.key_pos is not None:
+        return motion
+    poses = posed(motion.root_pos, motion.root_quat_wxyz, motion.joint_pos)
+    return replace(motion, key_pos=poses.key_pos)
+
+
+def _tidied(motion: Motion) -> Motion:
+    return on_the_floor(within_ranges(without_glitches(motion)))

@@ -1,0 +1,129 @@
+"""Reads LAFAN1-style CSV: a row per frame, with the root's position and quaternion, and joints."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from onlooker.core import g1
+from onlooker.core.errors import OnlookerError
+from onlooker.policies.motion.files.recording import (
+    MAX_FRAMES,
+    QuatOrder,
+    Recording,
+    joint_columns,
+    plain_name,
+)
+
+LAFAN1_FPS = 30.0
+_COLUMNS = 7 + len(g1.JOINT_NAMES)
+_ROOT = "(?:root|rootjoint|base|pelvis)?"
+_POSITION = re.compile(f"{_ROOT}(?:p|t|pos|position|trans|translation|translate)?([xyz])m?")
+_ROTATION = re.compile(f"{_ROOT}(?:q|r|quat|quaternion|rot|rotation|ori|orientation)q?([wxyz0-4])")
+_TIME = re.compile("(t|time|timestamp|seconds)s?")
+
+
+def is_motion_table(path: Path) -> bool:
+    """Whether it begins like one. Folders of motions also hold tables of captions and the like."""
+    rows = zip(range(20), _rows(path), strict=False)
+    return any(len(cells) > _COLUMNS / 2 and _is_data(cells) for _, (_, cells) in rows)
+
+
+def from_table(path: Path, fps: float | None) -> Recording:
+    header, table = _read(path)
+    fps = LAFAN1_FPS if fps is None else fps
+    names = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in header]
+    place, turn = _columns_by_axis(_POSITION, names), _columns_by_axis(_ROTATION, names)
+    if set(map(plain_name, header)) & set(map(plain_name, g1.JOINT_NAMES)):
+        joints = joint_columns(path, header)
+    elif table.shape[1] == _COLUMNS:
+        joints = list(range(7, _COLUMNS))
+        if not place and not turn:
+            return Recording(fps, table[:, :3], table[:, 3:7], table[:, 7:], usual_order="xyzw")
+    else:
+        raise OnlookerError(
+            f"{path} has {table.shape[1]} columns, not {_COLUMNS}: the root's x, y and z, its "
+            "quaternion as x, y, z and w, and 29 joints. Export those, or name them in a header."
+        )
+
+    order: QuatOrder | None = "wxyz" if set(turn) == set("wxyz") else None
+    numbered = sorted(turn) in (list("0123"), list("1234"))
+    if len(place) != 3 or not (order or numbered):
+        raise OnlookerError(
+            f"{path} does not name all the root's columns. Call them root_x, root_y, root_z, "
+            "root_qw, root_qx, root_qy and root_qz."
+        )
+    if timed := [column for column, name in enumerate(names) if _TIME.fullmatch(name)]:
+        fps = _rate_of(path, table[:, timed[0]])
+    root_pos = table[:, [place[axis] for axis in "xyz"]]
+    quats = table[:, [turn[part] for part in order or sorted(turn)]]
+    return Recording(fps, root_pos, quats, table[:, joints], stated_order=order)
+
+
+def _columns_by_axis(pattern: re.Pattern[str], names: list[str]) -> dict[str, int]:
+    return {found[1]: n for n, name in enumerate(names) if (found := pattern.fullmatch(name))}
+
+
+def _rate_of(path: Path, times: np.ndarray) -> float:
+    step = (times[-1] - times[0]) / max(len(times) - 1, 1)
+    if not np.abs(times - times[0] - step * np.arange(len(times))).max() < step / 2:
+        raise OnlookerError(
+            f"{path} has times that do not rise evenly. Export it at a steady frame rate."
+        )
+    return round(float(1 / step), 3)
+
+
+def _read(path: Path) -> tuple[list[str], np.ndarray]:
+    """The columns' names, if it has any, and the numbers."""
+    above: list[list[str]] = []
+    rows: list[np.ndarray] = []
+    for line, cells in _rows(path):
+        if not rows and not _is_data(cells):
+            above = [*above[-3:], cells]
+        elif rows and len(cells) != len(rows[0]):
+            raise OnlookerError(
+                f"{path} has {len(cells)} columns in line {line}, and {len(rows[0])} above it. "
+                "It may be cut short: mend that line, or export it again."
+            )
+        elif len(rows) == MAX_FRAMES:
+            raise OnlookerError(
+                f"{path} has over {MAX_FRAMES:,} frames. Cut it into shorter clips."
+            )
+        else:
+            try:
+                rows.append(np.array([cell.replace(",", ".") for cell in cells], float))
+            except ValueError as error:
+                raise OnlookerError(
+                    f"{path} has a cell that is no number in line {line} ({error}). Mend that line."
+                ) from error
+    if not rows:
+        raise OnlookerError(f"{path} has no rows of numbers. Export it with a row for each frame.")
+    headers = [cells for cells in above if len(cells) > _COLUMNS / 2]
+    if headers and len(headers[0]) != len(rows[0]):
+        raise OnlookerError(
+            f"{path} names {len(headers[0])} columns, but has {len(rows[0])}. Mend its header."
+        )
+    return headers[0] if headers else [], np.array(rows)
+
+
+def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
+    """The number and the cells of each line that is not blank."""
+    with path.open("rb") as file:
+        wide = file.read(2) in (b"\xff\xfe", b"\xfe\xff")  # As spreadsheets write "Unicode text".
+    with path.open(encoding="utf-16" if wide else "utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(file, 1):
+            # The comma is tried last, because beside another separator it is the decimal point.
+            separator = next((mark for mark in ";\t|," if mark in line.strip()), None)
+            cells = [cell.strip(" \t\r\n\"'#") for cell in line.split(separator)]
+            while cells and not cells[-1]:
+                cells.pop()
+            if cells:
+                yield number, cells[1:] if separator is None and not cells[0] else cells
+
+
+def _is_data(cells: list[str]) -> bool:
+    """Titles and headers are mostly words, or count the columns, as pandas does."""
+    numbers = sum(bool(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?", cell)) for cell in cells)
+    counted = cells == [str(column) for column in range(len(cells))]
+    return numbers > max(len(cells) / 2, 2) and not counted
