@@ -1,0 +1,1 @@
+"""Readers of human motion capture."""

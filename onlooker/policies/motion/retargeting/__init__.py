@@ -1,0 +1,1 @@
+"""From a human motion to one that the G1 can do."""
