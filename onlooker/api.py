@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
     from onlooker.workflows.record import RecordResult
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.training_result import TrainResult
 
 Device = Literal["auto", "cpu", "cuda"]
+QuatOrder = Literal["wxyz", "xyzw"]
 
 
 def teach(
@@ -216,6 +218,27 @@ def score(
     from onlooker.workflows.score import score
 
     return score(Path(run), Path(video), out=_optional_path(out), device=device, progress=progress)
+
+
+def retarget(
+    paths: str | Path | Sequence[str | Path],
+    out: str | Path,
+    *,
+    fps: float | None = None,
+    bone_map: str | Path | None = None,
+    skeleton: str | Path | None = None,
+    quat_order: QuatOrder | None = None,
+    allow_pickle: bool = False,
+    progress: Progress = silent,
+) -> RetargetResult:
+    """Turn human motions, or other tools' G1 motions, into G1 motion files: all, or none."""
+    from onlooker.workflows.motion.inputs import Settings
+    from onlooker.workflows.motion.retarget import retarget
+
+    settings = Settings(
+        fps, _optional_path(bone_map), _optional_path(skeleton), quat_order, allow_pickle
+    )
+    return retarget(_paths(paths), Path(out), settings, progress)
 
 
 def bench(

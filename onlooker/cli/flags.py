@@ -165,6 +165,26 @@ class Score(Command):
 
 
 @dataclass(kw_only=True)
+class Retarget(Command):
+    """Turn human motions, or other tools' G1 motions, into G1 motion files."""
+
+    paths: Positional[list[Path]]
+    """BVH, AMC, SMPL or HumanML3D files, G1 .npz or .csv files, or folders of them."""
+    out: Annotated[Path, arg(metavar="PATH")]
+    """A new .npz file for one motion, or a folder."""
+    fps: Annotated[float | None, arg(metavar="FLOAT")] = None
+    """The frame rate of inputs that do not give their own."""
+    bone_map: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Says which bone is which, for a skeleton that is not recognised."""
+    skeleton: Annotated[Path | None, arg(metavar="FILE")] = None
+    """The .asf file of .amc inputs, if it is not beside them."""
+    quat_order: Annotated[api.QuatOrder | None, arg(metavar="{wxyz,xyzw}")] = None
+    """The order of the root's quaternion, in G1 motions that do not name it."""
+    allow_pickle: bool = False
+    """Open .pkl files. They can run any code, so only those that you trust."""
+
+
+@dataclass(kw_only=True)
 class Bench(Command):
     """Train and measure a method beside its baselines."""
 

@@ -36,6 +36,7 @@ COMMANDS = {
     "detect": Entry(flags.Detect, onlooker.detect, summaries.detection),
     "reward": Entry(flags.Reward, onlooker.reward, summaries.reward),
     "score": Entry(flags.Score, onlooker.score, summaries.score),
+    "retarget": Entry(flags.Retarget, onlooker.retarget, summaries.retargeted),
     "bench": Entry(flags.Bench, onlooker.bench, summaries.benchmark),
     "list": Entry(flags.List, onlooker.list_available, summaries.listing),
     "doctor": Entry(flags.Doctor, onlooker.doctor, summaries.diagnosis),

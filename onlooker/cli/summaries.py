@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
     from onlooker.workflows.record import RecordResult
@@ -104,6 +105,14 @@ def score(result: ScoreResult) -> list[str]:
         f"{result.progress[-1]:.2f}, in stage {result.stage[-1] + 1}.",
         f"Plot: {result.plot}",
     ]
+
+
+def retargeted(result: RetargetResult) -> list[str]:
+    lines = [f"Wrote {_count(len(result.motions), 'motion')}."]
+    for motion in result.motions:
+        lines.append(f"  {motion.out}: {motion.frames} frames, {motion.seconds:.1f} s")
+        lines += [f"    {warning}" for warning in motion.warnings]
+    return lines
 
 
 def listing(result: Listing) -> list[str]:
