@@ -22,7 +22,9 @@ def export_onnx(
     path: Path,
 ) -> None:
     """The example inputs need a batch size that no other axis has."""
-    batch = torch.export.Dim("batch")
+    batch, shapes = torch.export.Dim("batch"), torch.export.ShapesCollection()
+    for example in inputs.values():
+        shapes[example] = {0: batch}
     # The exporter remarks on its own internals, and on torchvision being absent.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
@@ -32,7 +34,7 @@ def export_onnx(
             tuple(inputs.values()),
             input_names=list(inputs),
             output_names=outputs,
-            dynamic_shapes=[{0: batch}] * len(inputs),
+            dynamic_shapes=shapes.dynamic_shapes(module, tuple(inputs.values())),
             dynamo=True,
             optimize=False,  # It takes seconds, and ONNX Runtime does the same as it loads.
             verbose=False,

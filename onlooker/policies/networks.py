@@ -66,13 +66,18 @@ class Normalizer(nn.Module):
 
 class ActorCritic(nn.Module):
     def __init__(
-        self, heads: int, inputs: int, actions: int, hidden: int = 128, std: float = 0.5
+        self,
+        heads: int,
+        inputs: int,
+        actions: int,
+        hidden: tuple[int, ...] = (128, 128),
+        std: float = 0.5,
     ) -> None:
         super().__init__()
         self.heads = heads
         self.normalizer = Normalizer(heads, inputs)
-        self.actor = HeadedMlp(heads, (inputs, hidden, hidden, actions), output_gain=0.01)
-        self.critic = HeadedMlp(heads, (inputs, hidden, hidden, 1), output_gain=0.1)
+        self.actor = HeadedMlp(heads, (inputs, *hidden, actions), output_gain=0.01)
+        self.critic = HeadedMlp(heads, (inputs, *hidden, 1), output_gain=0.1)
         self.log_std = nn.Parameter(torch.full((heads, 1, actions), std).log())
 
     def forward(self, observation: Tensor, head: Tensor) -> Tensor:

@@ -73,7 +73,7 @@ class Ppo:
         generator: torch.Generator,
     ) -> None:
         self.model, self._environment, self.settings = model, environment, settings
-        self._generator = generator
+        self._generator, self.rollout_steps = generator, settings.rollout_steps
         rate = torch.tensor(settings.learning_rate, device=generator.device)
         self.optimizer = torch.optim.Adam(
             model.parameters(), rate, fused=True, capturable=rate.is_cuda

@@ -1,4 +1,4 @@
-"""Runs PPO until every part of a task is reliable or time is up, with checkpoints and a log."""
+"""Trains until every part of a task is reliable or time is up, with checkpoints and a log."""
 
 import math
 import signal
@@ -10,17 +10,34 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
 
+import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
 from onlooker.core.progress import Progress
-from onlooker.envs.worlds import Worlds
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Environment, Ppo, PpoSettings
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _CHECKPOINT_SECONDS = 15.0
+
+
+class Batch(Protocol):
+    num_worlds: int
+    device: torch.device
+    generator: torch.Generator
+
+
+class Learner(Protocol):
+    rollout_steps: int
+
+    def iterate(self, rate_scale: float) -> Tensor:
+        """Act for `rollout_steps` steps and learn. Returns each network's mean reward."""
+
+    def optimizer_state(self) -> dict[str, Tensor]: ...
+
+    def load_optimizer_state(self, tensors: dict[str, Tensor]) -> None: ...
 
 
 class Lesson(Environment, Protocol):
@@ -31,7 +48,7 @@ class Lesson(Environment, Protocol):
     parts: list[str]
 
     @property
-    def worlds(self) -> Worlds: ...
+    def worlds(self) -> Batch: ...
 
     @property
     def difficulty(self) -> float:
@@ -66,13 +83,17 @@ class TrainingRecord:
 
 
 class Trainer:
-    """Continues from the run folder's checkpoint where there is one."""
+    """Continues from the run folder's checkpoint where there is one. The learner is PPO by default."""
 
-    def __init__(self, lesson: Lesson, run: Path, schedule: Schedule) -> None:
+    def __init__(
+        self, lesson: Lesson, run: Path, schedule: Schedule, learner: Learner | None = None
+    ) -> None:
         self._lesson, self._worlds, self._run, self._schedule = lesson, lesson.worlds, run, schedule
         # More worlds make each minibatch larger, and not the updates more.
         settings = PpoSettings(minibatch=self._worlds.num_worlds * 3 // 2)
-        self._ppo = Ppo(lesson.model, lesson, settings, self._worlds.generator)
+        self._learner: Learner = learner or Ppo(
+            lesson.model, lesson, settings, self._worlds.generator
+        )
         self.record = TrainingRecord()
         if (run / CHECKPOINT_FILE).exists():
             self._load()
@@ -114,9 +135,9 @@ class Trainer:
 
     def _iterate(self, rate_scale: float) -> dict[str, Any]:
         record = self.record
-        reward, difficulty = self._ppo.iterate(rate_scale).tolist(), self._lesson.difficulty
+        reward, difficulty = self._learner.iterate(rate_scale).tolist(), self._lesson.difficulty
         done, ended = self._lesson.review()
-        record.steps += self._worlds.num_worlds * self._ppo.settings.rollout_steps
+        record.steps += self._worlds.num_worlds * self._learner.rollout_steps
         entry = {
             "iteration": len(record.history) + 1,
             "steps": record.steps,
@@ -158,7 +179,7 @@ class Trainer:
     def _save(self) -> None:
         parts = {
             "policy": self._lesson.model.state_dict(),
-            "optimizer": self._ppo.optimizer_state(),
+            "optimizer": self._learner.optimizer_state(),
             "practice": self._lesson.state_dict(),
             "random": {self._worlds.device.type: self._worlds.generator.get_state()},
         }
@@ -168,7 +189,7 @@ class Trainer:
     def _load(self) -> None:
         parts, notes = load_checkpoint(self._run / CHECKPOINT_FILE, self._lesson.feature_layout)
         self._lesson.model.load_state_dict(parts["policy"])
-        self._ppo.load_optimizer_state(parts.get("optimizer", {}))
+        self._learner.load_optimizer_state(parts.get("optimizer", {}))
         self._lesson.load_state_dict(parts["practice"])
         # One kind of device cannot continue another's random numbers.
         if (random := parts["random"].get(self._worlds.device.type)) is not None:

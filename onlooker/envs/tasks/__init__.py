@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 TASKS = {"drawer": "onlooker.envs.tasks.drawer:Drawer"}
 """Those that are taught by demonstration."""
-MUG = "mug"
+MUG, TRACK = "mug", "track"
 MUG_DESCRIPTION = "Lift any mug by its handle, from depth (`onlooker train mug`)"
 
 

@@ -1,0 +1,54 @@
+"""Writes a tracker as `policy.onnx`."""
+
+from collections.abc import Mapping
+from copy import deepcopy
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from onlooker.core import g1
+from onlooker.envs.humanoid import Readings
+from onlooker.envs.tasks import TRACK
+from onlooker.graph_reward.onnx_export import export_onnx
+from onlooker.policies.motion.tracking.features import JOINTS, OFFSETS, Features, Window
+from onlooker.policies.networks import ActorCritic
+from onlooker.runtime.policy import FORMAT_VERSION, KIND
+from onlooker.runtime.tracker import INPUT_NAMES, OBSERVES, OUTPUT_NAMES, SENSOR_INPUTS
+
+_EXAMPLE_BATCH = 13
+
+
+class WholeTracker(nn.Module):
+    def __init__(self, features: Features, model: ActorCritic) -> None:
+        super().__init__()
+        self.features, self.normalizer, self.actor = features, model.normalizer, model.actor
+
+    def forward(self, *inputs: Tensor) -> tuple[Tensor, Tensor]:
+        goal, (*readings, has_odometry, state) = self.features.goal(Window(*inputs[:4])), inputs[4:]
+        seen = self.features.of_readings(goal, Readings(*readings), has_odometry, state)
+        action = self.actor(self.normalizer(seen))[0]
+        return self.features.targets(goal, action), action
+
+
+def export_tracker(tracker: WholeTracker, path: Path, source: Mapping[str, Any]) -> None:
+    window = [(len(OFFSETS), *shape) for shape in ((3,), (4,), (JOINTS,), (len(g1.KEY_BODIES), 3))]
+    shapes = [*window, *((width,) for width in (*SENSOR_INPUTS.values(), 1, JOINTS))]
+    metadata = {
+        "kind": KIND,
+        "format_version": FORMAT_VERSION,
+        "task": TRACK,
+        "robot": "g1",
+        "joints": g1.JOINT_NAMES,
+        "observes": OBSERVES,
+        "rate_hz": g1.RATE_HZ,
+        "stiffness": g1.STIFFNESS.tolist(),
+        "damping": g1.DAMPING.tolist(),
+        "window": OFFSETS,
+        "key_bodies": g1.KEY_BODIES,
+        "state": {"layout": {"last_action": [JOINTS]}, "reset": [0.0] * JOINTS},
+        "source": source,
+    }
+    inputs = {n: torch.ones(_EXAMPLE_BATCH, *s) for n, s in zip(INPUT_NAMES, shapes, strict=True)}
+    export_onnx(deepcopy(tracker).cpu().eval(), inputs, OUTPUT_NAMES, metadata, path)

@@ -1,0 +1,113 @@
+"""A network that predicts the G1's next state on flat ground, so that gradients can pass through."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from onlooker.core import g1
+from onlooker.envs.humanoid import PERIOD, VARIED
+from onlooker.policies.motion.tracking.features import JOINTS, rotation_of
+from onlooker.policies.motion.tracking.kinematics import Limbs
+from onlooker.policies.networks import HeadedMlp
+
+_SOLE = [
+    (-0.05, 0.025, -0.035),
+    (-0.05, -0.025, -0.035),
+    (0.12, 0.03, -0.035),
+    (0.12, -0.03, -0.035),
+]
+_SPEEDS = 6 + JOINTS
+_HIDDEN = (320, 320, 320)
+# Contacts act late in a step more often than the mean of the two speeds would have it.
+_NEW_SPEED_SHARE = 0.6
+
+
+class Body(NamedTuple):
+    position: Tensor
+    rotation: Tensor
+    joint_pos: Tensor
+    speeds: Tensor
+    """The root's velocity and spin in its own frame, then the joints'."""
+
+    @staticmethod
+    def of(qpos: Tensor, qvel: Tensor) -> Body:
+        rotation = rotation_of(qpos[..., 3:7])
+        velocity = (qvel[..., None, :3] @ rotation)[..., 0, :]
+        return Body(
+            qpos[..., :3], rotation, qpos[..., 7:], torch.cat([velocity, qvel[..., 3:]], -1)
+        )
+
+
+class WorldModel(nn.Module):
+    standing: Tensor
+    speed_scale: Tensor
+    output_scale: Tensor
+    torque: Tensor
+    skew: Tensor
+    eye: Tensor
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.soles = Limbs(g1.KEY_BODIES[3:], _SOLE)
+        inputs = 4 + 2 * 2 * len(_SOLE) + _SPEEDS + 3 * JOINTS + len(VARIED)
+        self.network = HeadedMlp(1, (inputs, *_HIDDEN, 2 * _SPEEDS), output_gain=0.01)
+        change = np.repeat([0.1, 0.4, 1.0], [3, 3, JOINTS])
+        for name, values in {
+            "standing": g1.STANDING_JOINTS,
+            "speed_scale": np.repeat([1.5, 0.8, 0.35], [3, 3, JOINTS]),
+            "output_scale": np.r_[change, change * PERIOD / 3],
+            "torque": 4 * np.stack([g1.STIFFNESS, g1.DAMPING]) / g1.MAX_TORQUE.clip(min=15),
+            "skew": np.cross(np.eye(3), np.eye(3)[:, None]).reshape(3, 9),
+            "eye": np.eye(3),
+        }.items():
+            self.register_buffer(name, torch.tensor(values).float(), persistent=False)
+
+    def forward(self, body: Body, target: Tensor, last_target: Tensor, dynamics: Tensor) -> Body:
+        position, rotation, joint_pos, speeds = body
+        up, height = rotation[:, 2], position[:, 2:]
+        soles = (self.soles(joint_pos) * up.T[:, None]).sum(1).flatten(0, 1).T + height
+        stiffness, damping = self.torque
+        inputs = [
+            8 * (height - 0.7),
+            3 * up,
+            8 * soles,
+            2 * torch.sigmoid(-soles / 0.008),
+            speeds * self.speed_scale,
+            2.5 * (joint_pos - self.standing),
+            ((target - joint_pos) * stiffness).addcmul(speeds[:, 6:], damping, value=-1),
+            (last_target - target) * stiffness * (dynamics[:, :1] + 1),
+            0.5 * dynamics,
+        ]
+        change, correction = (
+            self.network(torch.cat(inputs, 1)[None])[0] * self.output_scale
+        ).chunk(2, 1)
+        step = correction.add(speeds.add(change, alpha=_NEW_SPEED_SHARE), alpha=PERIOD)
+        shift, turn, bend = step.split([3, 3, JOINTS], 1)
+        cross = (turn @ self.skew).view(-1, 3, 3)
+        turned = torch.baddbmm(self.eye + cross, cross, cross, alpha=0.5)
+        velocity, others = (speeds + change).split([3, _SPEEDS - 3], 1)
+        return Body(
+            position + (rotation @ shift[..., None])[..., 0],
+            rotation @ turned,
+            joint_pos + bend,
+            torch.cat([(velocity[:, None] @ turned)[:, 0], others], 1),
+        )
+
+    def error(self, predicted: Body, true: Body) -> Tensor:
+        """Huber errors in units of a typical step's change, with the root weighing as the joints."""
+
+        def size(difference: Tensor) -> Tensor:
+            return ((difference.square() + 0.04).sqrt() - 0.2).mean(-1)
+
+        speeds = (predicted.speeds - true.speeds) / self.output_scale[:_SPEEDS]
+        return (
+            size(speeds[..., :6])
+            + size(speeds[..., 6:])
+            + size((predicted.position - true.position) / 0.006)
+            + size((predicted.rotation - true.rotation).flatten(-2) / 0.012)
+            + size((predicted.joint_pos - true.joint_pos) / 0.025)
+        )

@@ -1,0 +1,116 @@
+"""Runs an exported G1 tracker on a motion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from onlooker.core import g1
+from onlooker.core.errors import OnlookerError
+from onlooker.core.motion import Motion
+from onlooker.runtime.blending import between_stands, heading_of, starting_at
+from onlooker.runtime.policy import open_policy
+
+OBSERVES = "g1_motion"
+MOTION_INPUTS = ("root_pos", "root_quat_wxyz", "joint_pos", "key_pos")
+SENSOR_INPUTS = {
+    "joint_pos": len(g1.JOINT_NAMES),
+    "joint_vel": len(g1.JOINT_NAMES),
+    "imu_quat_wxyz": 4,
+    "gyro": 3,
+    "odometry_pos": 3,
+    "odometry_vel": 3,
+}
+INPUT_NAMES = (*(f"motion_{n}" for n in MOTION_INPUTS), *SENSOR_INPUTS, "has_odometry", "state_in")
+OUTPUT_NAMES = ("joint_targets", "state_out")
+
+
+class Tracker:
+    def __init__(self, path: str | Path) -> None:
+        self.path = Path(path)
+        self._session, metadata = open_policy(self.path, OBSERVES)
+        self.metadata: dict[str, Any] = metadata
+        try:
+            self.rate_hz: float = metadata["rate_hz"]
+            self.joint_names: list[str] = metadata["joints"]
+            self._offsets = np.array(metadata["window"], int)
+            self._reset = np.array(metadata["state"]["reset"], np.float32)
+        except (KeyError, TypeError, ValueError) as error:
+            raise OnlookerError(
+                f"{path} has damaged metadata ({error!r}). Restore it, or export it again."
+            ) from error
+
+    def start(
+        self,
+        motion: Motion,
+        imu_quat_wxyz: ArrayLike | None = None,
+        odometry_pos: ArrayLike = (0, 0, 0),
+        joint_names: Sequence[str] | None = None,
+    ) -> Playback:
+        """Begin with a standing robot. Given its orientation, the motion is moved to where it is.
+
+        `joint_names` is the order in which the caller gives and takes joints.
+        """
+        if motion.fps != self.rate_hz:
+            raise OnlookerError(
+                f"The motion has {motion.fps:g} frames a second, and {self.path} takes "
+                f"{self.rate_hz:g}. Convert it with `onlooker retarget`."
+            )
+        names = list(joint_names or self.joint_names)
+        if differing := sorted(set(names) ^ set(self.joint_names)):
+            raise OnlookerError(f"The joints differ from a G1's in {', '.join(differing)}.")
+        whole, own = between_stands(motion)
+        if imu_quat_wxyz is not None:
+            heading = float(heading_of(np.asarray(imu_quat_wxyz, float)))
+            whole = starting_at(whole, np.asarray(odometry_pos, float), heading)
+        return Playback(self, whole, own, [names.index(name) for name in self.joint_names])
+
+
+class Playback:
+    """Call `act` at `rate_hz`, for one robot or a batch. After the motion it goes on standing."""
+
+    def __init__(
+        self, tracker: Tracker, motion: Motion, own_frames: slice, order: list[int]
+    ) -> None:
+        self._tracker, self._order, self._state = tracker, order, tracker._reset
+        self.motion, self.own_frames = motion, own_frames
+        """With its lead-in and lead-out, and where the given motion lies in that."""
+        self.frame = 0
+
+    @property
+    def finished(self) -> bool:
+        return self.frame == len(self.motion) - 1
+
+    def act(
+        self,
+        joint_pos: ArrayLike,
+        joint_vel: ArrayLike,
+        imu_quat_wxyz: ArrayLike,
+        gyro: ArrayLike,
+        odometry_pos: ArrayLike | None = None,
+        odometry_vel: ArrayLike | None = None,
+    ) -> np.ndarray:
+        """Joint targets, for the stiffness and damping in the tracker's metadata."""
+        batch = np.shape(joint_pos)[:-1]
+        has_odometry = odometry_pos is not None and odometry_vel is not None
+        odometry = (odometry_pos, odometry_vel) if has_odometry else np.zeros((2, *batch, 3))
+        given = (joint_pos, joint_vel, imu_quat_wxyz, gyro, *odometry)
+        sensors = [np.asarray(values, np.float32) for values in given]
+        for (name, width), values in zip(SENSOR_INPUTS.items(), sensors, strict=True):
+            if values.shape != (*batch, width) or not np.isfinite(values).all():
+                raise OnlookerError(f"{name} must be {width} finite numbers for each robot.")
+        sensors[:2] = (values[..., self._order] for values in sensors[:2])
+        sensors = [values.reshape(-1, values.shape[-1]) for values in sensors]
+
+        frames = (self.frame + self._tracker._offsets).clip(max=len(self.motion) - 1)
+        shared = [*(getattr(self.motion, name)[frames] for name in MOTION_INPUTS), [has_odometry]]
+        *window, flag = (np.repeat(np.array([v], np.float32), len(sensors[0]), 0) for v in shared)
+        state = np.broadcast_to(self._state, sensors[0].shape).copy()
+        inputs = dict(zip(INPUT_NAMES, [*window, *sensors, flag, state], strict=True))
+        targets, self._state = self._tracker._session.run(OUTPUT_NAMES, inputs)
+        self.frame += not self.finished
+        return np.asarray(targets[:, np.argsort(self._order)].reshape(*batch, -1))
