@@ -1,5 +1,6 @@
 """Bring joints in any unit and with any axis up to metres, z up, on the floor."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -33,19 +34,21 @@ def standardise(raw: Human, metres_per_unit: float | None) -> Human:
             f"Its legs are {leg:.3g} long, which fits no usual unit: taken as {_USUAL_LEG} m."
         )
     human = replace(raw, positions=unit * raw.positions, warnings=tuple(warnings))
-    human = _upright(_without_added_frame(human))
+    human = _upright(_without_rest_pose(human))
     if np.ptp(human.positions, axis=(0, 1)).max() > _MAX_SPAN:
         raise BadCapture("the body moves by kilometres. Mend the root's path and export it again.")
     floor = np.percentile(human.part("ankle")[..., 2].min(1), 10) - _ANKLE_HEIGHT
     return replace(human, positions=human.positions - [0, 0, floor])
 
 
-def _without_added_frame(human: Human) -> Human:
-    """Many exporters put a rest pose before the motion."""
-    if len(human) < 3:
+def _without_rest_pose(human: Human) -> Human:
+    """Many exporters put a rest pose before the motion, and some take a few frames to leave it."""
+    steps = np.linalg.norm(np.diff(human.positions[:500], axis=0), axis=-1).max(1)
+    lead = min(math.ceil(0.06 * human.fps), len(steps) // 2)
+    if not lead:
         return human
-    first, second = np.linalg.norm(np.diff(human.positions[:3], axis=0), axis=-1).max(1)
-    return replace(human, positions=human.positions[1:]) if first > 0.1 + 4 * second else human
+    leaps = steps[:lead] > max(0.04, 3 / human.fps) + 4 * np.median(steps[lead : 2 * lead])
+    return replace(human, positions=human.positions[np.cumprod(leaps).sum() :])
 
 
 def _upright(human: Human) -> Human:

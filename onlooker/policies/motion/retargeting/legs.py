@@ -6,31 +6,30 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.policies.motion.human.body import SIDES
-from onlooker.policies.motion.retargeting.footsteps import Footsteps
+from onlooker.policies.motion.retargeting.footsteps import Footsteps, knee_bend
 from onlooker.policies.motion.retargeting.kinematics import g1_tree, link
 from onlooker.policies.motion.retargeting.signals import ease
 from onlooker.policies.motion.retargeting.solve import Freedom, Goal, Poses, solve
-from onlooker.policies.motion.retargeting.stances import TOE
+from onlooker.policies.motion.retargeting.stances import HEEL, TOE
+from onlooker.policies.motion.retargeting.trunk import hip_joints
 
 LEGS = np.array(
     [i for i, n in enumerate(g1.JOINT_NAMES) if n.split("_")[1] in ("hip", "knee", "ankle")]
 )
 
-# Three points fix a foot's pose.
-_SOLE = (TOE, np.array([-0.05, 0.05, -0.027]), np.array([-0.05, -0.05, -0.027]))
+_SOLE_CORNERS = [edge + [0, y, 0] for edge in (HEEL, TOE) for y in (-0.03, 0.03)]
 _STRAIGHTEST_KNEE = 0.2
 _LIMIT_MARGIN = 0.01
-_PLANTED_WEIGHT, _SWING_WEIGHT = 30.0, 0.7
+_PLANTED_WEIGHT, _SWING_WEIGHT = 20.0, 0.25
 
 
 def guess_legs(poses: Poses, steps: Footsteps) -> Poses:
     """Point each leg at its foot, as if it were two equal bones."""
     joint_pos = poses.joint_pos.copy()
+    reach = steps.ankles - hip_joints(poses.root_pos, poses.root_rotation)
     for index, side in enumerate(SIDES):
-        hip = [0, 0.1165 * (1 - 2 * index), -0.1027]
-        reach = steps.ankles[:, index] - poses.root_pos
-        x, y, z = (np.einsum("tji,tj->ti", poses.root_rotation, reach) - hip).T
-        knee = 2 * np.arccos((np.sqrt(x**2 + y**2 + z**2) / 0.655).clip(0.2, 0.98))
+        x, y, z = np.einsum("tji,tj->it", poses.root_rotation, reach[:, index])
+        knee = knee_bend(reach[:, index])
         angles = {
             "hip_pitch": np.arctan2(-x, -z) - knee / 2,
             "hip_roll": np.arctan2(y, np.hypot(x, z)),
@@ -44,12 +43,15 @@ def guess_legs(poses: Poses, steps: Footsteps) -> Poses:
 def fit_legs(start: Poses, pelvis: np.ndarray, steps: Footsteps, iterations: int) -> Poses:
     goals = [Goal(0, pelvis, np.array([1.5, 1.5, 1.0]))]
     for index, side in enumerate(SIDES):
+        foot, ankle = link(f"{side}_ankle_roll_link"), steps.ankles[:, index]
+        goals.append(Goal(foot, ankle))
         # The nearer a foot is to the floor, the less it may stray.
-        free = ease(steps.heights[:, index, None] / np.array([0.03, 0.03, 0.06]))
+        free = ease(steps.heights[:, index, None] / 0.05)
         weight = _PLANTED_WEIGHT ** (1 - free) * _SWING_WEIGHT**free
-        for point in _SOLE:
-            path = steps.ankles[:, index] + steps.rotations[:, index] @ point
-            goals.append(Goal(link(f"{side}_ankle_roll_link"), path, weight, point))
+        lowest = np.minimum(steps.heights[:, index], 0.04) - 0.01
+        for corner in _SOLE_CORNERS:
+            path = ankle + steps.rotations[:, index] @ corner
+            goals.append(Goal(foot, path, weight, corner, lowest))
     return solve(start, goals, _freedom(), iterations)
 
 
@@ -65,5 +67,5 @@ def _freedom() -> Freedom:
         rest_weight,
         smoothness=0.4,
         clearance=0.015,
-        root_smoothness=10.0,
+        root=True,
     )

@@ -10,15 +10,20 @@ from onlooker.core.motion import Motion
 from onlooker.policies.motion.human.body import Human
 from onlooker.policies.motion.retargeting import timing
 from onlooker.policies.motion.retargeting.arms import arm_targets, fit_arms, guess_arms
-from onlooker.policies.motion.retargeting.balance import balancing_shift, seated
-from onlooker.policies.motion.retargeting.footsteps import plan_footsteps
+from onlooker.policies.motion.retargeting.balance import balancing_shift, falling_lift, seated
+from onlooker.policies.motion.retargeting.footsteps import (
+    LEG_M,
+    drawn_towards,
+    plan_footsteps,
+    tipped_towards,
+)
 from onlooker.policies.motion.retargeting.legs import fit_legs, guess_legs
 from onlooker.policies.motion.retargeting.signals import smooth, speed, unit
 from onlooker.policies.motion.retargeting.solve import Poses
 from onlooker.policies.motion.retargeting.stances import find_feet
 from onlooker.policies.motion.retargeting.trunk import (
-    LEG_M,
     WAIST,
+    hip_joints,
     pelvis_path,
     trunk_rotations,
     within_reach,
@@ -74,20 +79,27 @@ def _fit(human: Human, pace: np.ndarray) -> Motion:
     rough = guess_arms(human, guess_legs(rough, steps))
     mass_centre = rough.links().mass_centre()
     pelvis = within_reach(path + balancing_shift(mass_centre, steps), rotation, steps)
+    lift = falling_lift(pelvis[:, 2], steps)
+    pelvis[:, 2] += smooth(lift, 0.03)
+    steps = replace(steps, heights=steps.heights + 0.5 * lift[:, None])
+    hips = hip_joints(pelvis, rotation)
+    steps = tipped_towards(drawn_towards(steps, hips), hips)
 
-    poses = fit_legs(guess_legs(replace(rough, root_pos=pelvis), steps), pelvis, steps, 7)
+    poses = fit_legs(guess_legs(replace(rough, root_pos=pelvis), steps), pelvis, steps, 10)
     elbows, wrists = arm_targets(human, poses)
-    poses = fit_arms(poses, elbows, wrists, 8)
+    poses = fit_arms(poses, elbows, wrists, 10)
 
     warnings = list(human.warnings)
     if feet.leave_flat_ground():
         warnings.append("It leaves flat ground: for a while neither foot is on the floor.")
+    if feet.skating:
+        warnings.append("Its feet slide over the floor, as on a treadmill: they were held still.")
     if seated(mass_centre, steps).any():
         warnings.append("It sits or leans on something: the feet alone cannot bear the weight.")
     return Motion(
         fps=g1.RATE_HZ,
         root_pos=poses.root_pos,
-        root_quat_wxyz=_continuous_quaternions(rotation),
+        root_quat_wxyz=_continuous_quaternions(poses.root_rotation),
         joint_pos=poses.joint_pos,
         key_pos=np.concatenate([pelvis[:, None], wrists, steps.ankles], axis=1),
         name=human.name,

@@ -1,6 +1,7 @@
 """Small tools for signals whose first axis is time, at the robot's rate."""
 
 import numpy as np
+from scipy.linalg import solveh_banded
 from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
 from onlooker.core.g1 import RATE_HZ
@@ -20,6 +21,22 @@ def envelope(signal: np.ndarray, seconds: float) -> np.ndarray:
     reach = max(round(2 * seconds * RATE_HZ), 1)
     peaks = maximum_filter1d(signal, 2 * reach + 1, axis=0, mode="nearest")
     return gaussian_filter1d(peaks, seconds * RATE_HZ, axis=0, mode="nearest", radius=reach)
+
+
+def pinned_spline(signal: np.ndarray, pinned: np.ndarray, seconds: float) -> np.ndarray:
+    """Smooth a (T, n) signal, but keep it as it is in the `pinned` frames."""
+    weight = np.where(pinned, 1e9, 1.0)
+    bands = (seconds * RATE_HZ) ** 4 * bending_bands(len(signal))
+    bands[0] += weight
+    return solveh_banded(bands, weight[:, None] * signal, lower=True)
+
+
+def bending_bands(frames: int) -> np.ndarray:
+    """(3, T): the diagonals of the matrix that sums squared second differences."""
+    if frames < 3:
+        return np.zeros((3, frames))
+    stencils = ([1, 4, 1], [-2, -2, 0], [1, 0, 0])
+    return np.array([np.convolve(np.ones(frames - 2), stencil) for stencil in stencils])
 
 
 def speed(points: np.ndarray) -> np.ndarray:

@@ -11,8 +11,9 @@ from onlooker.policies.motion.human.body import JOINTS, Human
 from onlooker.policies.motion.retargeting.signals import envelope, smooth
 
 _NOISE_SECONDS = 0.015
-# A glitch is a step that differs from its neighbours' by this much, as a distance and a speed.
-_GLITCH_M, _GLITCH_M_S = 0.05, 6.0
+# A glitch is a step that differs from its neighbours' by this much, as a distance and as a
+# speed. Hips carry the body's mass, and change speed less abruptly than limbs.
+_GLITCH_M, _GLITCH_M_S = np.array([(0.02, 2) if "hip" in j else (0.05, 6) for j in JOINTS]).T
 # The pace changes over a few strides, so that slowing adds little acceleration.
 _PACE_SECONDS = 0.4
 _MAX_SLOWING = 8.0
@@ -21,9 +22,12 @@ _MAX_SLOWING = 8.0
 def without_glitches(human: Human) -> Human:
     """Remove spikes, soften jumps, and warn of both."""
     steps = np.diff(human.positions, axis=0)
-    usual = median_filter(steps, size=5, axes=(0,), mode="mirror")
+    window = 2 * max(round(0.06 * human.fps), 2) + 1
+    usual = median_filter(steps, size=window, axes=(0,), mode="mirror")
     jumps = np.linalg.norm(steps - usual, axis=-1)
-    glitches = jumps > max(_GLITCH_M, _GLITCH_M_S / human.fps)
+    glitches = jumps > np.maximum(_GLITCH_M, _GLITCH_M_S / human.fps)
+    # When the hips jump, the whole body does.
+    glitches |= glitches[:, :2].all(1, keepdims=True)
     if not glitches.any():
         return human
     frame, joint = np.unravel_index(jumps.argmax(), jumps.shape)
@@ -35,8 +39,11 @@ def without_glitches(human: Human) -> Human:
     # Each jump is taken out, and put back spread over about half a second.
     faults = np.cumsum(np.where(glitches[..., None], steps - usual, 0), axis=0)
     faults = np.concatenate([np.zeros_like(faults[:1]), faults])
-    positions = human.positions - faults + smooth(faults, 0.1, human.fps)
-    return replace(human, positions=positions, warnings=(*human.warnings, warning))
+    # A jump in the whole body's height is not put back: it would leave the feet in the air.
+    kept = faults - faults[:, :2].mean(1, keepdims=True) * [0, 0, 1]
+    positions = human.positions - faults + smooth(kept, 0.1, human.fps)
+    noticeable = (warning,) if jumps.max() > _GLITCH_M.max() else ()
+    return replace(human, positions=positions, warnings=human.warnings + noticeable)
 
 
 def even_times(human: Human) -> np.ndarray:

@@ -5,13 +5,11 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core import g1
 from onlooker.policies.motion.human.body import Human
-from onlooker.policies.motion.retargeting.footsteps import Footsteps
+from onlooker.policies.motion.retargeting.footsteps import LEG_M, Footsteps
 from onlooker.policies.motion.retargeting.kinematics import g1_tree
 from onlooker.policies.motion.retargeting.signals import envelope, smooth, unit
-from onlooker.policies.motion.retargeting.stances import HumanFeet, foot_rotations, sole_depth
+from onlooker.policies.motion.retargeting.stances import HumanFeet
 
-LEG_M = 0.64
-"""From hip to ankle, with the knee bent enough to keep control of its length."""
 WAIST = np.array([g1.JOINT_NAMES.index(f"waist_{axis}_joint") for axis in ("yaw", "roll", "pitch")])
 
 _HIPS = np.array([[0, 0.1165, -0.1027], [0, -0.1165, -0.1027]])
@@ -42,23 +40,20 @@ def _frame(up: np.ndarray, left: np.ndarray) -> np.ndarray:
 def pelvis_path(human: Human, feet: HumanFeet, rotation: np.ndarray, scale: float) -> np.ndarray:
     """Over the human's hips, at the height that the robot's shorter legs give."""
     hips = human.part("hip").mean(1)
-    # Captured floors are seldom level, so heights count from the planted feet.
-    soles = human.part("ankle")[..., 2] - sole_depth(foot_rotations(feet.angles))
-    standing = np.flatnonzero(feet.planted.any(1))
-    lowest = np.where(feet.planted, soles, np.inf).min(1)
-    floor = (soles - feet.heights).mean(1)
-    if len(standing):
-        floor = smooth(np.interp(np.arange(len(hips)), standing, lowest[standing]), 0.2)
-    hips[:, 2] = g1.ANKLE_HEIGHT + scale * (hips[:, 2] - floor - g1.ANKLE_HEIGHT)
+    hips[:, 2] = g1.ANKLE_HEIGHT + scale * (hips[:, 2] - feet.floor - g1.ANKLE_HEIGHT)
     return smooth(hips - rotation @ _HIPS.mean(0), 0.02)
+
+
+def hip_joints(pelvis: np.ndarray, rotation: np.ndarray) -> np.ndarray:
+    return pelvis[:, None] + _HIPS @ rotation.transpose(0, 2, 1)
 
 
 def within_reach(path: np.ndarray, rotation: np.ndarray, steps: Footsteps) -> np.ndarray:
     """Lower the pelvis until the legs reach the feet that are on or near the floor."""
-    legs = path[:, None] + _HIPS @ rotation.transpose(0, 2, 1) - steps.ankles
+    legs = hip_joints(path, rotation) - steps.ankles
     spread = np.linalg.norm(legs[..., :2], axis=-1).clip(0, 0.8 * LEG_M)
     excess = legs[..., 2] - np.sqrt(LEG_M**2 - spread**2)
     excess = np.where(steps.planted, excess, excess - 2 * steps.heights).max(1).clip(0)
-    # Most of the drop is held through a stride, since a bobbing pelvis unloads the feet.
-    drop = 0.6 * envelope(excess, 0.2) + 0.4 * envelope(excess, 0.07)
+    # Much of the drop is held through a stride, since a bobbing pelvis unloads the feet.
+    drop = 0.4 * envelope(excess, 0.2) + 0.6 * envelope(excess, 0.07)
     return np.column_stack([path[:, :2], np.maximum(path[:, 2] - drop, _LOWEST_PELVIS_M)])
