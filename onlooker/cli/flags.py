@@ -173,7 +173,7 @@ class Retarget(Command):
     out: Annotated[Path, arg(metavar="PATH")]
     """A new .npz file for one motion, or a folder."""
     fps: Annotated[float | None, arg(metavar="FLOAT")] = None
-    """The frame rate of inputs that do not give their own."""
+    """The inputs' frame rate, in place of any that they give."""
     bone_map: Annotated[Path | None, arg(metavar="FILE")] = None
     """Says which bone is which, for a skeleton that is not recognised."""
     skeleton: Annotated[Path | None, arg(metavar="FILE")] = None

@@ -12,9 +12,18 @@ from onlooker.envs.robots.g1 import g1_model
 @dataclass(frozen=True)
 class Poses:
     key_pos: np.ndarray  # (T, 5, 3)
-    centre_of_mass: np.ndarray  # (T, 3)
+    mass_pos: np.ndarray  # (T, bodies, 3)
     shape_pos: np.ndarray  # (T, geoms, 3)
     shape_axis: np.ndarray  # (T, geoms, 3)
+
+    @property
+    def centre_of_mass(self) -> np.ndarray:
+        return np.asarray(_mass_shares() @ self.mass_pos)
+
+    def spin(self, fps: float) -> np.ndarray:
+        """(T, 3): angular momentum about the centre of mass, per kilogram, with links as points."""
+        around = self.mass_pos - self.centre_of_mass[:, None]
+        return np.asarray(_mass_shares() @ np.cross(around, np.gradient(around, axis=0) * fps))
 
     @property
     def soles(self) -> np.ndarray:
@@ -63,8 +72,12 @@ def posed(root_pos: np.ndarray, root_quat_wxyz: np.ndarray, joint_pos: np.ndarra
         mujoco.mj_kinematics(model, data)
         bodies[frame], masses[frame] = xpos, xipos
         shape_pos[frame], shape_axis[frame] = geom_xpos, geom_axis
-    centre = model.body_mass @ masses / model.body_mass.sum()
-    return Poses(bodies[:, keys], centre, shape_pos, shape_axis)
+    return Poses(bodies[:, keys], masses, shape_pos, shape_axis)
+
+
+def _mass_shares() -> np.ndarray:
+    masses = g1_model().body_mass
+    return np.asarray(masses / masses.sum())
 
 
 def joint_limits() -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,10 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress, silent
 from onlooker.policies.motion.files import QuatOrder, is_g1_file, load_motion
+from onlooker.policies.motion.files.archives import array_sizes
 from onlooker.policies.motion.files.tables import is_motion_table
+from onlooker.policies.motion.human.reading import read_human
+from onlooker.policies.motion.retargeting.retarget import retarget
 from onlooker.policies.motion.variants import resampled
 
 SUFFIXES = (".bvh", ".amc", ".npy", ".npz", ".csv", ".pkl")
@@ -78,9 +81,6 @@ def _open(file: Path, settings: Settings) -> Motion:
             quat_order=settings.quat_order,
             allow_pickle=settings.allow_pickle,
         )
-    from onlooker.policies.motion.human.reading import read_human
-    from onlooker.policies.motion.retargeting.retarget import retarget
-
     return retarget(
         read_human(file, fps=settings.fps, bone_map=settings.bone_map, skeleton=settings.skeleton)
     )
@@ -94,4 +94,7 @@ def _belongs(file: Path, folder: Path) -> bool:
         return False
     if suffix == ".pkl":
         return not file.with_suffix(".npz").exists()
+    if suffix == ".npz":  # AMASS keeps each person's body shape beside their motions.
+        keys = array_sizes(file).keys()
+        return "betas" not in keys or not keys.isdisjoint(("trans", "transl", "poses"))
     return suffix != ".csv" or is_motion_table(file)

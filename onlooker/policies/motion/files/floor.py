@@ -13,7 +13,7 @@ _TOLERANCE = 0.005
 _NOTABLE = 0.02
 _GREATEST_WOBBLE = 0.08  # Feet that stay higher than this above the floor stand on something.
 _LONGEST_FLIGHT = 0.8  # Seconds.
-_FALLING = -5.0  # m/s² of the centre of mass: about half of a free fall.
+_FALLING = -5.0  # m/s² of the centre of mass. A laxer test takes a walk's wobbles for flights.
 _SMOOTHING_SECONDS = 0.04
 
 

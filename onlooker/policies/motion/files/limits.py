@@ -30,12 +30,10 @@ def within_ranges(motion: Motion) -> Motion:
 
 def within_speeds(motion: Motion) -> Motion:
     """Slowed around the moments at which a motor is too slow, and nowhere else."""
-    needs = np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps / g1.MAX_SPEED
+    needs = _speed_needs(motion)
     if needs.max(initial=0) <= 1:
         return motion
-    window = 2 * round(_EASING_SECONDS * motion.fps / 2) + 1
-    stretch = np.maximum(needs.max(axis=1) / _SPEED_SHARE, 1)
-    clock = np.r_[0, np.cumsum(uniform_filter1d(maximum_filter1d(stretch, window + 2), window))]
+    clock = slowed_clock(motion)
     ticks = np.linspace(0, clock[-1], int(np.ceil(clock[-1])) + 1)
     slowed = at_frames(motion, np.interp(ticks, clock, np.arange(len(motion))))
     worst = g1.JOINT_NAMES[needs.max(axis=0).argmax()]
@@ -46,3 +44,16 @@ def within_speeds(motion: Motion) -> Motion:
         f"Slowed from {motion.seconds:.2f} s to {slowed.seconds:.2f} s, because {worst} would "
         f"need {needs.max():.2f} times its top speed.",
     )
+
+
+def slowed_clock(motion: Motion) -> np.ndarray:
+    """The frame at which each pose would come, were the motion slowed."""
+    window = 2 * round(_EASING_SECONDS * motion.fps / 2) + 1
+    stretch = np.maximum(_speed_needs(motion).max(axis=1) / _SPEED_SHARE, 1)
+    eased = uniform_filter1d(maximum_filter1d(stretch, window + 2), window)
+    return np.concatenate([[0], np.cumsum(eased)])
+
+
+def _speed_needs(motion: Motion) -> np.ndarray:
+    """(T - 1, 29), in units of each motor's top speed."""
+    return np.asarray(np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps / g1.MAX_SPEED)

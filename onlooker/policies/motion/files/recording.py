@@ -18,7 +18,7 @@ QuatOrder = Literal["wxyz", "xyzw"]
 MAX_BYTES = 2**28
 MAX_FRAMES = 200_000
 MAX_SECONDS = 3600
-FPS_RANGE = (5, 1000)
+FPS_RANGE = (5, 2000)
 _HIGHEST_PELVIS = 5.0  # Metres. A file in centimetres has it near 75.
 
 
@@ -61,7 +61,7 @@ def joint_columns(path: Path, names: Sequence[str]) -> list[int]:
 def as_motion(
     path: Path, recording: Recording, fps: float | None, quat_order: QuatOrder | None
 ) -> Motion:
-    """`fps` and `quat_order` are the user's word, for a file that does not give its own."""
+    """`fps` overrides the file's rate; `quat_order` counts unless the file names its own."""
     _check_arrays(path, recording)
     fps = _frame_rate(path, recording, fps)
     quats = _wxyz(path, recording, quat_order)
@@ -108,7 +108,7 @@ def _check_arrays(path: Path, recording: Recording) -> None:
 
 
 def _frame_rate(path: Path, recording: Recording, given: float | None) -> float:
-    fps = given if recording.fps is None else recording.fps
+    fps = recording.fps if given is None else given
     if fps is None:
         raise OnlookerError(
             f"{path} does not give its frame rate. Convert it with `onlooker retarget --fps RATE`."

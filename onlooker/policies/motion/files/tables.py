@@ -30,9 +30,11 @@ def is_motion_table(path: Path) -> bool:
     return any(len(cells) > _COLUMNS / 2 and _is_data(cells) for _, (_, cells) in rows)
 
 
-def from_table(path: Path, fps: float | None) -> Recording:
+def from_table(path: Path) -> Recording:
     header, table = _read(path)
-    fps = LAFAN1_FPS if fps is None else fps
+    if table.shape[1] == _COLUMNS + 1 and (np.diff(table[:, 0]) == 1).all():  # Frame numbers.
+        header, table = header[1:], table[:, 1:]
+    fps = LAFAN1_FPS
     names = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in header]
     place, turn = _columns_by_axis(_POSITION, names), _columns_by_axis(_ROTATION, names)
     if set(map(plain_name, header)) & set(map(plain_name, g1.JOINT_NAMES)):
@@ -125,5 +127,6 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
 def _is_data(cells: list[str]) -> bool:
     """Titles and headers are mostly words, or count the columns, as pandas does."""
     numbers = sum(bool(re.fullmatch(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?", cell)) for cell in cells)
-    counted = cells == [str(column) for column in range(len(cells))]
+    filled = [cell for cell in cells if cell]
+    counted = filled == [str(column) for column in range(len(filled))]
     return numbers > max(len(cells) / 2, 2) and not counted

@@ -43,12 +43,12 @@ def kick(plan: Plan, rng: Generator) -> None:
         foot = int(rng.integers(2))
         lift = start + 0.3
         land = min(lift + rng.uniform(0.9, 1.6), stop - 0.3)
-        rise, aside = rng.uniform(0.5, 1.4), SIDES[foot] * rng.uniform(0, 0.7)
-        out, back = 0.58 * np.sin(rise), rng.uniform(0, 0.25)
+        rise, aside = rng.uniform(0.5, 1.4), SIDES[foot] * rng.uniform(0, 0.5)
+        out, back = 0.54 * np.sin(rise), rng.uniform(0, 0.25)
         # The foot's x, y, z and pitch, from where it stood.
         way = np.zeros((7, 4))
         way[2] = (-back, 0, 0.1 + 0.3 * back, 2 * back)
-        way[3] = (out * np.cos(aside), out * np.sin(aside), 0.63 - 0.58 * np.cos(rise), -0.8 * rise)
+        way[3] = (out * np.cos(aside), out * np.sin(aside), 0.62 - 0.57 * np.cos(rise), -0.8 * rise)
         way[4] = way[3] * (0.3, 0.3, 0.3, 0.1) + (0, 0, 0.05, 0)
         times = lift + (land - lift) * np.array([-1, 0, 0.25, 0.53, 0.78, 1, 2])
         swing = PchipInterpolator(times, way)(np.clip(plan.times, lift, land))

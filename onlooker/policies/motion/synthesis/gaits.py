@@ -16,9 +16,11 @@ from onlooker.policies.motion.synthesis.plan import (
     turned,
 )
 
+_LONGEST_STEP = 0.55  # Metres. A longer one bends the rear ankle past its limit.
+
 
 def walk(plan: Plan, rng: Generator) -> None:
-    _travel(plan, rng, (rng.uniform(0.2, 1.5), 0, rng.normal(0, 0.1)))
+    _travel(plan, rng, (rng.triangular(0.2, 1.3, 1.5), 0, rng.normal(0, 0.1)))
 
 
 def stroll(plan: Plan, rng: Generator) -> None:
@@ -42,7 +44,9 @@ def side_step(plan: Plan, rng: Generator) -> None:
 
 
 def jog(plan: Plan, rng: Generator) -> None:
-    _travel(plan, rng, (rng.uniform(1.2, 2.3), 0, rng.normal(0, 0.2)), rng.uniform(0.05, 0.1))
+    _travel(
+        plan, rng, (rng.triangular(1.2, 2.2, 2.3), 0, rng.normal(0, 0.2)), rng.uniform(0.05, 0.1)
+    )
 
 
 def _either_way(rng: Generator, least: float, most: float) -> float:
@@ -58,20 +62,21 @@ def _travel(
         period = rng.uniform(0.31, 0.37)
     else:
         period = (0.58 - 0.12 * speed - 0.04 * abs(top[2])) * rng.uniform(0.85, 1.15)
+        period = min(period, _LONGEST_STEP / max(speed, 1))
     lifts = np.arange(REST, plan.end - period, period)
     start, stop = REST + 0.8 * period, lifts[-1]
-    pace = plan.during(start, stop, 0.4 + speed * rng.uniform(0.5, 0.8))
+    pace = plan.during(start, stop, 0.4 + speed * rng.uniform(0.45, 0.7))
     velocity = pace[:, None] * top
     if rng.random() < 0.5:  # Change speed on the way, and perhaps the side.
         change = rng.uniform(start + 1, max(stop - 2, start + 1))
-        later = (rng.uniform(0.5, 1), rng.choice(SIDES), rng.uniform(-1, 1))
+        later = (rng.uniform(0.6, 1), rng.choice(SIDES), rng.uniform(-1, 1))
         velocity *= plan.through([change, change + 1.2], [(1, 1, 1), later][:: rng.choice((1, -1))])
     yaw = np.cumsum(velocity[:, 2]) / g1.RATE_HZ
     path = np.cumsum(turned(yaw, velocity[:, 0], velocity[:, 1]), axis=0) / g1.RATE_HZ
 
     width, toe_out = rng.uniform(0.15, 0.26), rng.uniform(-0.02, 0.12)
     clearance = rng.uniform(0.04, 0.09) + flight
-    both_down, first = rng.uniform(0.15, 0.28) * period, rng.integers(2)
+    both_down, first = rng.uniform(0.15, 0.28) * period, int(rng.integers(2))
     landings = []
     for number, lift in enumerate(lifts):
         foot = (first + number) % 2
@@ -85,16 +90,18 @@ def _travel(
         wide = STANCE_WIDTH + pace[then] * (wide - STANCE_WIDTH)
         place = path[then] + turned(yaw[then], 0, SIDES[foot] * wide / 2)
         facing = yaw[then] + SIDES[foot] * toe_out * pace[then]
-        heel_rise = np.clip(0.5 * forward, 0, 0.8)
+        heel_rise = np.clip(0.65 * forward, 0, 0.9)
         plan.step(foot, lift, land, np.r_[place, facing], clearance, heel_rise)
         if flies:
             landings.append(land)
 
-    crouch = rng.uniform(0, 0.08) if rng.random() < 0.25 else rng.uniform(-0.015, 0.01)
-    crouch = max(crouch, 0.035) if flight else crouch
+    crouch = (
+        rng.uniform(0, 0.08) if rng.random() < 0.25 and speed < 1 else rng.uniform(-0.015, 0.01)
+    )
+    crouch = max(crouch, 0.027 * speed) if flight else crouch
     plan.height -= crouch * plan.during(REST / 2, plan.end, 0.8)
     plan.height += _bounce(plan, np.array(landings), flight, period)
-    plan.lean[:, 1] += rng.uniform(0, 0.09) * velocity[:, 0] + rng.uniform(-0.03, 0.08) * pace
+    plan.lean[:, 1] += rng.uniform(0, 0.06) * velocity[:, 0] + rng.uniform(-0.03, 0.08) * pace
     _swing_arms(plan, rng, yaw, bent=bool(flight))
 
 

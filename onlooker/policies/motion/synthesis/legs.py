@@ -12,10 +12,9 @@ _LEAST_KNEE = 0.1  # Keeps the solver from the straight leg, past which the knee
 
 
 def leg_angles(
-    ankles: np.ndarray, soles: np.ndarray, guess: np.ndarray | None, rounds: int
+    ankles: np.ndarray, soles: np.ndarray, angles: np.ndarray, rounds: int
 ) -> np.ndarray:
-    """(T, 2, 6) angles for ankle positions (T, 2, 3) and rotations, both in the pelvis's frame."""
-    angles = _two_link_guess(ankles, soles) if guess is None else guess
+    """Refine (T, 2, 6) angles, for ankle positions and rotations in the pelvis's frame."""
     for _ in range(rounds):
         origins, axes, rotation = _chain(angles)
         turn = soles @ rotation.swapaxes(-1, -2)
@@ -28,7 +27,8 @@ def leg_angles(
     return angles
 
 
-def _two_link_guess(ankles: np.ndarray, soles: np.ndarray) -> np.ndarray:
+def rough_angles(ankles: np.ndarray, soles: np.ndarray) -> np.ndarray:
+    """As if thigh and shin were two equal rods."""
     leg = ankles - HIPS
     length = np.linalg.norm(leg, axis=-1)
     bend = np.arccos(np.minimum(length / _STRAIGHT_LEG, 0.99))
