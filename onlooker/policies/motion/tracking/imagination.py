@@ -25,17 +25,16 @@ class ImaginationSettings:
     steps_per_round: int = 2
     memory_steps: int = 400
     warm_up_rounds: int = 40
-    exploration: float = 0.15
+    exploration: float = 0.12
     window: int = 4
     model_updates: int = 1
     model_batch: float = 3.0
     """Windows for each world, as is `policy_batch`."""
-    policy_batch: float = 0.75
-    horizon: int = 24
-    discount: float = 0.97
-    return_lambda: float = 0.9
-    model_rate: float = 2e-3
-    policy_rate: float = 1e-3
+    policy_batch: float = 0.625
+    horizon: int = 32
+    discount: float = 0.99
+    model_rate: float = 1.2e-3
+    policy_rate: float = 4e-4
     averaging: float = 0.98
 
 
@@ -63,11 +62,7 @@ class Imagination:
         self._practice, self._settings = practice, settings or ImaginationSettings()
         self._worlds, self._policy = practice.worlds, deepcopy(practice.model)
         self.world_model = WorldModel().to(self._worlds.device)
-        networks = {
-            "model": self.world_model,
-            "actor": self._policy.actor,
-            "critic": self._policy.critic,
-        }
+        networks = {"model": self.world_model, "actor": self._policy.actor}
         self._networks = torch.nn.ModuleDict(networks)
         self._optimizers = {name: Soap(net.parameters()) for name, net in networks.items()}
         row = (*self._before_step(), self._worlds.target, practice.disturbed)
@@ -167,9 +162,9 @@ class Imagination:
         blind = 1 - start.has_odometry
         start.qpos[:, :2] += blind * (wanted.root_pos[0, :, :2] - start.qpos[:, :2])
 
-        goals = practice.features.goal(practice.references.window(frames))
+        goals = practice.features.goal(practice.references.window(frames[:-1]))
         self.world_model.requires_grad_(False)
-        bodies, seen, actions = self._imagine(start, goals)
+        bodies, actions = self._imagine(start, goals)
         self.world_model.requires_grad_(True)
         poses = Pose(*bodies[:3])
         reward = practice.reward(poses, wanted, actions)
@@ -177,48 +172,32 @@ class Imagination:
         goes_on = (
             settings.discount * (torch.sigmoid(height / 0.03) * torch.sigmoid(tilt / 0.06))[1:]
         )
-        weight = torch.cat([torch.ones_like(goes_on[:1]), goes_on.cumprod(0)])
-        final_value = self._policy.critic(seen[-1:])[0, :, 0] / (1 - settings.discount)
-        gain = (weight[:-1] * reward).sum(0) + weight[-1] * final_value
-        self._optimizers["actor"].minimise(-gain.mean() / settings.horizon, rate)
-        self._fit_critic(seen.detach(), reward.detach(), goes_on.detach(), rate)
+        weight = torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1].cumprod(0)])
+        self._optimizers["actor"].minimise(-(weight * reward).mean(), rate)
         self.imagined_reward = reward.mean().item()
         for average, trained in zip(
             practice.model.parameters(), self._policy.parameters(), strict=True
         ):
             average.detach().lerp_(trained.detach(), 1 - settings.averaging)
 
-    def _imagine(self, start: _Memory, goals: Goal) -> tuple[Body, Tensor, Tensor]:
-        """Bodies and normalised features at every frame, and actions from the one before the first."""
-        features, policy, horizon = self._practice.features, self._policy, self._settings.horizon
-        body, target, position, velocity = (
-            Body.of(start.qpos, start.qvel),
-            start.last_target,
-            start.qpos[:, :3],
-            start.qvel[:, :3],
-        )
-        odometry = [
-            (position - lag * PERIOD * velocity, velocity)
-            for lag in range(ODOMETRY_LAG_STEPS, 0, -1)
-        ]
-        bodies, seen, actions = [body], [], [start.last_action]
+    def _imagine(self, start: _Memory, goals: Goal) -> tuple[Body, Tensor]:
+        """Bodies and actions, each from the one before the first step."""
+        features, policy = self._practice.features, self._policy
+        bodies, actions = [Body.of(start.qpos, start.qvel)], [start.last_action]
+        target, position, velocity = start.last_target, start.qpos[:, :3], start.qvel[:, :3]
+        lags = range(ODOMETRY_LAG_STEPS, 0, -1)
+        odometry = [(position - lag * PERIOD * velocity, velocity) for lag in lags]
         for step, noise in enumerate(self._feature_noise(start, goals)):
-            goal = _at(goals, step)
+            body, goal = bodies[-1], _at(goals, step)
             velocity, gyro, joint_vel = body.speeds.split([3, 3, JOINTS], 1)
             odometry.append((body.position, (body.rotation @ velocity[..., None])[..., 0]))
             sensed = (body.joint_pos, joint_vel, body.rotation, gyro, *odometry[step])
-            seen.append(
-                policy.normalizer(features(goal, *sensed, start.has_odometry, actions[-1]) + noise)
-            )
-            if step == horizon:
-                break
-            action = policy.actor(seen[-1])[0]
-            action.register_hook(_without_outliers)
-            last_target, target = target, features.targets(goal, action)
-            body = self.world_model(body, target, last_target, start.dynamics)
-            bodies.append(body)
-            actions.append(action)
-        return _stacked(bodies), torch.cat(seen), torch.stack(actions)
+            seen = features(goal, *sensed, start.has_odometry, actions[-1]) + noise
+            actions.append(policy.actor(policy.normalizer(seen)).squeeze(0))
+            actions[-1].register_hook(_without_outliers)
+            last_target, target = target, features.targets(goal, actions[-1])
+            bodies.append(self.world_model(body, target, last_target, start.dynamics))
+        return _stacked(bodies), torch.stack(actions)
 
     def _feature_noise(self, start: _Memory, goals: Goal) -> Tensor:
         """What the sensors' noise adds to the features of a robot that is exactly on its motion."""
@@ -251,19 +230,6 @@ class Imagination:
             goal, *exact, *rest
         )
         return difference.unflatten(0, goals.position.shape[:2])
-
-    def _fit_critic(self, seen: Tensor, reward: Tensor, goes_on: Tensor, rate: float) -> None:
-        """On every fourth step, since neighbours say little more."""
-        settings, stride = self._settings, 4
-        values = self._policy.critic(seen[::stride].flatten(0, 1)[None]).view(-1, seen.shape[1])
-        returns, kept = [values[-1].detach()], settings.return_lambda
-        for step in reversed(range(settings.horizon)):
-            following = returns[-1]
-            if (step + 1) % stride == 0:
-                following = torch.lerp(values[(step + 1) // stride].detach(), following, kept)
-            returns.append((1 - settings.discount) * reward[step] + goes_on[step] * following)
-        error = values[:-1] - torch.stack(returns[::-1])[:-1:stride]
-        self._optimizers["critic"].minimise(error.square().mean(), rate)
 
 
 def _at(parts: Parts, index: int | slice) -> Parts:

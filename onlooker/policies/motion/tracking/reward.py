@@ -27,7 +27,7 @@ _TERMS = {
     "joint velocity": (0.3, 1.5),
 }
 _KEY_PART_TERMS = ("wrists", "feet", "foot height", "wrist velocity", "foot velocity")
-_ACTION_RATE, _ACTION_SIZE, _PAST_LIMIT = 0.3, 0.01, 1.0
+_ACTION_RATE, _ACTION_SIZE, _PAST_LIMIT = 1.0, 0.03, 1.0
 _LIMIT_MARGIN = 0.03
 MAX_DROP, MAX_TILT, MAX_DISTANCE = 0.25, 0.8, 0.5
 

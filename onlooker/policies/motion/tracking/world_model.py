@@ -55,6 +55,8 @@ class WorldModel(nn.Module):
         self.soles = Limbs(g1.KEY_BODIES[3:], _SOLE)
         inputs = 4 + 2 * 2 * len(_SOLE) + _SPEEDS + 3 * JOINTS + len(VARIED)
         self.network = HeadedMlp(1, (inputs, *_HIDDEN, 2 * _SPEEDS), output_gain=0.01)
+        # Away from contacts the joints answer their torques almost linearly.
+        self.linear = nn.Parameter(torch.zeros(inputs, 2 * _SPEEDS))
         change = np.repeat([0.1, 0.4, 1.0], [3, 3, JOINTS])
         for name, values in {
             "standing": g1.STANDING_JOINTS,
@@ -82,9 +84,9 @@ class WorldModel(nn.Module):
             (last_target - target) * stiffness * (dynamics[:, :1] + 1),
             0.5 * dynamics,
         ]
-        change, correction = (
-            self.network(torch.cat(inputs, 1)[None])[0] * self.output_scale
-        ).chunk(2, 1)
+        seen = torch.cat(inputs, 1)
+        output = self.network(seen[None]).squeeze(0).addmm(seen, self.linear)
+        change, correction = (output * self.output_scale).chunk(2, 1)
         step = correction.add(speeds.add(change, alpha=_NEW_SPEED_SHARE), alpha=PERIOD)
         shift, turn, bend = step.split([3, 3, JOINTS], 1)
         cross = (turn @ self.skew).view(-1, 3, 3)
