@@ -48,8 +48,8 @@ def benchmark(result: MugBench) -> list[str]:
     return [
         f"After {result.steps:,} steps, in {result.episodes} episodes, with the mug's frame for:",
         *_rates(result.variants),
-        "With both, and this error added to the frame:",
-        *_rates(result.pose_error),
+        "With both, and a fixed grip or this error added to the frame:",
+        *_rates([result.fixed_grip, *result.pose_error]),
         result.machine,
     ]
 

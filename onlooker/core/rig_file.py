@@ -100,7 +100,10 @@ def read_rig(path: Path, defaults: Rig) -> Rig:
         settings = _checked(content, _SETTINGS, prefix="")
         settings.pop("format_version", None)
         camera = _camera(settings.pop("camera", {}), defaults.camera)
-        rig = _updated(replace(defaults, camera=camera), settings)
+        raised = settings.get("table_height", defaults.table_height) - defaults.table_height
+        x, y, floor = defaults.arm.workspace_low
+        arm = replace(defaults.arm, workspace_low=(x, y, floor + raised))
+        rig = _updated(replace(defaults, camera=camera, arm=arm), settings)
         _check_agreement(rig)
     except OnlookerError as error:
         raise OnlookerError(f"{path}: {error}") from None
@@ -198,6 +201,11 @@ def _check_agreement(rig: Rig) -> None:
         raise OnlookerError(
             "camera.quat_wxyz or camera.look_at points the camera away from the table. The "
             "quaternion is w first, and of the optical frame: x right, y down, z forward."
+        )
+    if not (100 / arm.rate_hz).is_integer():
+        raise OnlookerError(
+            f"arm.rate_hz = {arm.rate_hz:g} is no whole number of 10 ms physics steps. Choose 5, "
+            "10, 20, 25 or 50."
         )
     if arm.latency >= 1 / arm.rate_hz:
         raise OnlookerError(

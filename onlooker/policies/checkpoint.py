@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
+from safetensors.torch import save
 from torch import Tensor
 
 from onlooker.core.errors import OnlookerError
@@ -24,7 +24,7 @@ def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
     }
     metadata = {"onlooker": json.dumps({"format_version": FORMAT_VERSION, **notes})}
     with atomic_path(path) as temporary:
-        save_file(tensors, temporary, metadata)
+        temporary.write_bytes(save(tensors, metadata))
 
 
 def load_checkpoint(path: Path, layout: list[tuple[str, int]]) -> tuple[Parts, dict[str, Any]]:

@@ -169,7 +169,8 @@ class Trainer:
         parts, notes = load_checkpoint(self._run / CHECKPOINT_FILE, self._lesson.feature_layout)
         self._lesson.model.load_state_dict(parts["policy"])
         self._ppo.load_optimizer_state(parts.get("optimizer", {}))
-        self._lesson.load_state_dict(parts["practice"])
+        practice = {name: part.to(self._worlds.device) for name, part in parts["practice"].items()}
+        self._lesson.load_state_dict(practice)
         # One kind of device cannot continue another's random numbers.
         if (random := parts["random"].get(self._worlds.device.type)) is not None:
             self._worlds.generator.set_state(random)

@@ -48,6 +48,8 @@ class RunConfig:
     """The folder that demonstrations are copied from, or None if the run records its own."""
     reward_from: str | None
     rig: dict[str, Any] | None
+    steps: int | None
+    """A benchmark's budget."""
 
     def source(self, run: Path, steps: int) -> dict[str, Any]:
         """What a policy's metadata says of where it came from."""
@@ -66,6 +68,7 @@ def open_run(
     demos_from: Path | None = None,
     reward_from: Path | None = None,
     rig: Rig | None = None,
+    steps: int | None = None,
 ) -> Iterator[tuple[Path, RunConfig]]:
     """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
     check_seed(seed)
@@ -78,7 +81,7 @@ def open_run(
     if resume:
         config = _read_config(run)
         # A seed of 0 is the default, and so says nothing.
-        asked = {"task": task, "seed": seed or None, "num_envs": num_envs}
+        asked = {"task": task, "seed": seed or None, "num_envs": num_envs, "steps": steps}
         _require_same(run, config, asked | {"demos_from": demos, "reward_from": reward})
         if rig is not None and rig != rig_from_dict(config.rig or {}):
             raise OnlookerError(
@@ -96,6 +99,7 @@ def open_run(
         demos,
         reward,
         asdict(rig) if rig else None,
+        steps,
     )
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.

@@ -56,7 +56,7 @@ def train(
 ) -> TrainResult:
     """Train a policy on the reward that `teach` or `reward` left in the run folder `reward`."""
     if task == MUG:
-        if reward is not None:
+        if reward not in (None, Path("task")):
             raise OnlookerError(f"{MUG} has its own written reward. Drop --reward.")
         return train_mug(
             rig=rig,

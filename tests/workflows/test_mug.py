@@ -2,10 +2,12 @@ import json
 import math
 
 import pytest
+import trimesh
 
 import onlooker
 from onlooker import OnlookerError
 from onlooker.envs.mugs.generator import generate_mugs
+from onlooker.envs.mugs.loader import load_mug
 from onlooker.perception.video import read_video
 from onlooker.policies.grasping.driver import MugPolicy
 from onlooker.policies.grasping.episodes import PoseError
@@ -23,7 +25,7 @@ look_at = [0.52, 0.0, 0.08]
 def test_the_bundled_policy_lifts_unseen_mugs_either_way_up():
     found = onlooker.evaluate("mug", episodes=104, seed=4321)
     assert min(found.upright, found.inverted) >= 0.94
-    assert [mug.episodes for mug in found.mugs] == [2] * 52
+    assert [mug.episodes for mug in found.mugs] == [2] * 4 + [1] * 96
     assert found.left_out < 0.05
 
 
@@ -90,6 +92,8 @@ def test_the_benchmark_gives_every_variant_one_budget(tmp_path):
     assert len({tuple(policy["mug_frame"].values()) for policy in policies}) == 4
     assert {policy["source"]["steps"] for policy in policies} == {result.steps}
     assert (len(result.variants), len(result.pose_error)) == (4, 5)
+    with pytest.raises(OnlookerError, match="steps 1000, not 500"):
+        onlooker.bench("mug", out=tmp_path, steps=500, resume=True)
 
 
 @pytest.mark.parametrize(
@@ -113,3 +117,17 @@ def test_bad_input_is_refused_before_anything_is_written(tmp_path, call, cause):
     with pytest.raises(OnlookerError, match=cause):
         call(tmp_path)
     assert not (tmp_path / "run").exists()
+
+
+def test_a_table_below_the_base_is_reached(tmp_path):
+    (tmp_path / "low.toml").write_text("table_height = -0.05")
+    found = onlooker.evaluate("mug", rig=tmp_path / "low.toml", episodes=20)
+    assert found.success_rate >= 0.9 and found.left_out < 0.05
+
+
+def test_a_scan_with_a_speck_and_a_byte_order_mark_is_the_same_mug(tmp_path):
+    mug = generate_mugs(1, seed=8)[0]
+    speck = trimesh.creation.box([0.002] * 3).apply_translation((-0.01, 0, -0.03))
+    text = trimesh.util.concatenate([mug.mesh, speck]).export(file_type="obj", header=None)
+    (tmp_path / "scan.obj").write_text(text.lstrip(), "utf-8-sig")
+    assert load_mug(tmp_path / "scan.obj").height == pytest.approx(mug.height, abs=0.001)

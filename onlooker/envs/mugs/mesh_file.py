@@ -1,5 +1,6 @@
 """Reads the triangles of a mesh file, and no other file."""
 
+import codecs
 import io
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from onlooker.core.errors import OnlookerError
 FORMATS = ("obj", "stl", "ply", "glb")
 MAX_BYTES = 128 * 2**20
 MAX_FACES = 2_000_000
+_SPECK = 0.005
 _EXPORT_AGAIN = "Export it again as triangles, in OBJ, STL, PLY or GLB."
 _DECIMATE = "Decimate it: 20,000 triangles are plenty."
 
@@ -26,7 +28,7 @@ def read_mesh(path: Path) -> trimesh.Trimesh:
         raise OnlookerError(f"{path} is larger than {MAX_BYTES // 2**20} MiB. {_DECIMATE}")
     try:
         # Given bytes, trimesh has no folder in which to find materials, textures or buffers.
-        content = io.BytesIO(path.read_bytes())
+        content = io.BytesIO(path.read_bytes().removeprefix(codecs.BOM_UTF8))
         scene = trimesh.load_scene(content, file_type=kind, process=False, skip_materials=True)
         nodes = [scene.graph[node] for node in scene.graph.nodes_geometry]
         placed = [(transform, scene.geometry[name]) for transform, name in nodes]
@@ -38,6 +40,20 @@ def read_mesh(path: Path) -> trimesh.Trimesh:
     mesh = trimesh.util.concatenate([_placed(path, *part) for part in parts])
     if not isinstance(mesh, trimesh.Trimesh) or not mesh.area > 0:
         raise OnlookerError(f"{path} holds no surface. {_EXPORT_AGAIN}")
+    return _without_specks(mesh)
+
+
+def _without_specks(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
+    """Drop tiny loose parts that lie outside the box around the large ones."""
+    joined = trimesh.Trimesh(mesh.vertices, mesh.faces)
+    part = trimesh.graph.connected_component_labels(joined.face_adjacency, len(mesh.faces))
+    large = (np.bincount(part, mesh.area_faces) > _SPECK * mesh.area)[part]
+    if mesh.area_faces[large].sum() < 0.9 * mesh.area:  # Loose triangles are no specks.
+        return mesh
+    corners = mesh.triangles[large].reshape(-1, 3)
+    inside = (mesh.triangles >= corners.min(0)) & (mesh.triangles <= corners.max(0))
+    mesh.update_faces(large | np.isin(part, part[inside.all(-1).any(-1)]))
+    mesh.remove_unreferenced_vertices()
     return mesh
 
 

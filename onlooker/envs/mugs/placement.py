@@ -1,5 +1,6 @@
 """Where mugs stand on the table, and which way their handles point."""
 
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ AREA = ((0.37, -0.16), (0.67, 0.16))
 
 _REACH_MARGIN = 0.012
 _DIRECTIONS = 64
+_GRIP_HEIGHTS = (0.016, 0.14)
 
 
 class Placements(NamedTuple):
@@ -19,6 +21,19 @@ class Placements(NamedTuple):
     yaw: np.ndarray
     left_out: np.ndarray
     """At each position, the share of handle directions that the arm cannot reach."""
+
+
+def check_reach(rig: Rig) -> None:
+    """Refuse a rig in which some corner of the area is beyond the arm, at any handle's height."""
+    middle = np.mean(AREA, axis=0)
+    corners = np.array(list(product(*np.transpose(AREA))))
+    inwards = middle + 0.8 * (corners - middle)
+    grips = [(x, y, rig.table_height + z) for x, y in inwards for z in _GRIP_HEIGHTS]
+    if not rig.arm.can_lift(np.array(grips), np.array([0, 0, -1]), _REACH_MARGIN).all():
+        raise OnlookerError(
+            f"The arm cannot reach mugs on a table at a height of {rig.table_height} m. Check "
+            "table_height, arm.workspace_low and arm.workspace_high in the rig file."
+        )
 
 
 def draw_placements(
@@ -38,10 +53,5 @@ def draw_placements(
     outward, up = np.stack([np.cos(yaws), np.sin(yaws), 0 * yaws], -1), np.array([0, 0, 1])
     approach = -np.sin(lean) * outward - np.cos(lean) * up
     reachable = rig.arm.can_lift(position[:, None] + x * outward + z * up, approach, _REACH_MARGIN)
-    if reachable.mean() < 0.25:
-        raise OnlookerError(
-            f"The arm cannot reach mugs on a table at a height of {rig.table_height} m. Check "
-            "table_height, arm.workspace_low and arm.workspace_high in the rig file."
-        )
     yaw = yaws[np.arange(count), reachable.argmax(axis=1)]
     return Placements(position, np.angle(np.exp(1j * yaw)), 1 - reachable.mean(axis=1))

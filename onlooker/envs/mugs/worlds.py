@@ -15,7 +15,7 @@ from onlooker.core.rig import Rig, mug_rig
 from onlooker.envs.mugs.bodies import PER_WORLD, add_mug, shape_worlds
 from onlooker.envs.mugs.grip import grips
 from onlooker.envs.mugs.mug import PROFILE_LEVELS, Mug
-from onlooker.envs.mugs.placement import draw_placements
+from onlooker.envs.mugs.placement import check_reach, draw_placements
 from onlooker.envs.physics.backends import Backend, make_physics
 from onlooker.envs.robots.panda import READY_JOINTS
 from onlooker.envs.rotations import axes_of, downward_quat, yaw_of, yaw_quat
@@ -69,6 +69,7 @@ class MugWorlds(Worlds):
         rig: Rig | None = None,
     ) -> None:
         rig = rig or mug_rig()
+        check_reach(rig)
         spec = table_spec(rig)
         spec.geom("table").pos[2] = rig.table_height
         add_mug(spec, mugs[0] if true_shape else None)

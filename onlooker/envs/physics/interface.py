@@ -35,10 +35,6 @@ class Physics(ABC):
     per_world: dict[str, Tensor]
     """The model fields named at construction. Nothing that MuJoCo derives from them follows."""
 
-    def set_per_world(self, name: str, values: Tensor) -> None:
-        """Give each world its own (worlds, ...) values of a model field."""
-        self.per_world[name].copy_(values)
-
     @property
     def state(self) -> list[Tensor]:
         """All that a world's future depends on."""

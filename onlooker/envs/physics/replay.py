@@ -6,6 +6,7 @@ graphs cannot be nested in torch's, so the recording is cut wherever the physics
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 
@@ -66,6 +67,7 @@ class Replay:
         self._begin_graph()
 
     def _record(self, inputs: Sequence[Tensor]) -> None:
+        gc.collect()  # Freeing an earlier run's graphs during the recording would spoil it.
         self._inputs = [given.clone() for given in inputs]
         self._pool = torch.cuda.graph_pool_handle()
         token = _recording.set(self)

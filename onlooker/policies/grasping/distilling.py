@@ -33,7 +33,7 @@ def distil_reader(
     progress: Progress,
     effort: float = 1.0,
 ) -> GripReader:
-    """The reader kept in `path`, which is made now unless a whole one is there.
+    """The reader kept in `path`, or a new one if that was cut short and there is more time now.
 
     `effort` scales the numbers of mugs and of updates.
     """
@@ -41,7 +41,7 @@ def distil_reader(
         reader = GripReader(view_for(frames))
     if path.exists():
         parts, notes = load_checkpoint(path, _LAYOUT)
-        if notes["whole"]:
+        if notes["whole"] or seconds < 1.5 * notes["seconds"]:
             reader.load_state_dict(parts["reader"])
             return reader
     deadline = time.monotonic() + seconds
@@ -50,7 +50,7 @@ def distil_reader(
     generator = torch.Generator(device).manual_seed(seed)
     left, updates = deadline - time.monotonic(), round(effort * UPDATES)
     all_fitted = fit_reader(reader, (views, inverted, targets), updates, left, generator, progress)
-    notes = {"layout": _LAYOUT, "whole": all_seen and all_fitted, "views": len(views)}
+    notes = {"layout": _LAYOUT, "whole": all_seen and all_fitted, "seconds": seconds}
     save_checkpoint(path, {"reader": reader.state_dict()}, notes)
     progress("distil", 1.0, f"{len(views):,} views")
     return reader

@@ -87,12 +87,13 @@ def run_trials(
     pose_error: PoseError | None = None,
     progress: Progress = silent,
 ) -> list[Trial]:
-    """The episodes go round the mugs, each upright and then inverted."""
+    """The episodes go round the mugs, and each mug takes the two poses in turn."""
     check_episodes(episodes)
     opened = MugPolicy(policy)
     rig = rig or opened.rig
     opened.check_rig(rig)
-    plan = [(number // 2 % len(mugs), bool(number % 2)) for number in range(episodes)]
+    turns = (divmod(number, len(mugs)) for number in range(episodes))
+    plan = [(mug, bool((mug + lap) % 2)) for lap, mug in turns]
     groups = [plan]
     if true_shapes:
         groups = [[entry for entry in plan if entry[0] == mug] for mug in range(len(mugs))]

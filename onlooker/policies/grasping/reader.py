@@ -44,6 +44,11 @@ class GripReader(nn.Module):
         output: Tensor = self.head(torch.cat([self.features(torch.stack(channels, 1)), facts], 1))
         return self.typical + _OUTPUT_SCALE * self.tolerance * output
 
+    def ignore_view(self) -> None:
+        """Give the mean of what was taught, whatever is seen: a baseline."""
+        for parameter in self.head.parameters():
+            nn.init.zeros_(parameter)
+
 
 def fit_reader(
     reader: GripReader,

@@ -45,11 +45,12 @@ class Practice:
         self._tally = torch.zeros(2, stages, device=device)
 
     def state_dict(self) -> dict[str, Tensor]:
-        kept = {"starts": self._starts, "added": self._added, "need": self._need}
+        kept = {"starts": self._starts[:-1], "added": self._added, "need": self._need}
         return {**kept, "worlds": self._rows(self._memory), "new_scenes": self._new_scenes}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        for name in ("starts", "added", "need", "new_scenes"):
+        self._starts[:-1] = state["starts"]
+        for name in ("added", "need", "new_scenes"):
             getattr(self, f"_{name}").copy_(state[name])
         self._jump(torch.ones_like(self._blank[:, 0], dtype=torch.bool), state["worlds"])
 

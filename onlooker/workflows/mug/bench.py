@@ -31,6 +31,7 @@ POSE_ERRORS = ((5, 5), (10, 10), (15, 20), (20, 30), (30, 45))
 """Millimetres and degrees."""
 STEPS = 1_200_000
 _READER_EFFORT = 0.3
+_FIXED_GRIP = "fixed-grip.onnx"
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,8 @@ class MugBench:
     steps: int
     episodes: int
     variants: list[Rate]
+    fixed_grip: Rate
+    """Of the variant `both`, with the mean grip in place of the one that it reads."""
     pose_error: list[Rate]
     """Of the variant `both`, with a bias added to the estimated frame."""
 
@@ -60,9 +63,11 @@ def bench_mug(
     if steps is not None and steps < 1:
         raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
     rig, name = mug_rig(), f"bench-{MUG}"
-    with open_run(name, out, resume, seed, device, None, rig=rig) as (run, config):
+    budget = steps if resume else steps or STEPS
+    with open_run(name, out, resume, seed, device, None, rig=rig, steps=budget) as (run, config):
+        budget = config.steps or STEPS
         per_iteration = config.num_envs * PpoSettings().rollout_steps
-        iterations = math.ceil((steps or STEPS) / per_iteration)
+        iterations = math.ceil(budget / per_iteration)
         schedule = Schedule(math.inf, cool_down=iterations // 4 + 1, max_iterations=iterations)
         mugs = unseen_mugs(config.seed)
 
@@ -90,10 +95,13 @@ def bench_mug(
                 frames=frames,
                 schedule=schedule,
                 reader_file=run / f"reader-{'mug' if frames.observation else 'world'}.safetensors",
-                reader_effort=_READER_EFFORT * min(1, (steps or STEPS) / STEPS),
+                reader_effort=_READER_EFFORT * min(1, budget / STEPS),
             )
             export_student(student, folder / POLICY_FILE, config.source(run, record.steps))
             variants.append(rate(label, folder / POLICY_FILE))
+            if frames == Frames():
+                student.reader.ignore_view()
+                export_student(student, run / _FIXED_GRIP, config.source(run, record.steps))
         ours, baseline = variants[0].rate, variants[-1].rate
         result = MugBench(
             ours=ours,
@@ -104,6 +112,7 @@ def bench_mug(
             steps=record.steps,
             episodes=episodes,
             variants=variants,
+            fixed_grip=rate("one grip for all mugs", run / _FIXED_GRIP),
             pose_error=[
                 rate(
                     f"{mm} mm, {degrees}°",

@@ -11,6 +11,7 @@ from onlooker.core.rig_file import read_rig
 from onlooker.envs.mugs.loader import load_mug
 from onlooker.envs.mugs.mesh_file import FORMATS
 from onlooker.envs.mugs.mug import Mug
+from onlooker.envs.mugs.placement import check_reach
 from onlooker.policies.grasping.evaluation import unseen_mugs
 
 
@@ -21,7 +22,9 @@ class Mugs(NamedTuple):
 
 
 def chosen_rig(path: Path | None, defaults: Rig) -> Rig:
-    return defaults if path is None else read_rig(path, defaults)
+    rig = defaults if path is None else read_rig(path, defaults)
+    check_reach(rig)
+    return rig
 
 
 def chosen_mugs(paths: Sequence[Path], seed: int, progress: Progress) -> Mugs:
@@ -40,7 +43,7 @@ def chosen_mugs(paths: Sequence[Path], seed: int, progress: Progress) -> Mugs:
             skipped[file.name] = str(error)
     if not mugs:
         raise OnlookerError("\n".join(skipped.values()))
-    progress("load", 1.0, f"{len(mugs)} of {len(files)} are mugs")
+    progress("load", 1.0, f"skipped {', '.join(skipped)}" if skipped else "")
     return Mugs(mugs, True, skipped)
 
 

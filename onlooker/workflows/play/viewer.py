@@ -78,7 +78,15 @@ class _Viewer:
         self.skip = threading.Event()
         gui.add_button("New episode").on_click(lambda _: self.skip.set())
 
-        scene.add_grid("/table", 3, 3, cell_size=0.1, plane_color=(205, 210, 218), plane_opacity=1)
+        scene.add_grid(
+            "/table",
+            3,
+            3,
+            cell_size=0.1,
+            plane_color=(205, 210, 218),
+            plane_opacity=1,
+            position=(0, 0, rollout.worlds.rig.table_height),
+        )
         model = rollout.worlds.model
         self._geoms = {
             geom: scene.add_mesh_simple(

@@ -91,7 +91,7 @@ def test_the_back_ends_agree_on_a_pinch_with_their_own_friction_and_gains(bench,
         gain[3, :3] *= 0.02
         bias[3, :3] *= 0.02
         for name, values in zip(fields, (friction, gain, bias), strict=True):
-            scene.physics.set_per_world(name, values)
+            scene.physics.per_world[name].copy_(values)
         runs.append(bench.pinch_and_lift(scene, TILTS[8:12]))
         assert held(runs[-1]).tolist() == [True, True, False, False]
     assert (runs[0].poses - runs[1].poses)[:, :2].abs().max() < 0.001

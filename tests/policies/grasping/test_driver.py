@@ -124,7 +124,7 @@ def test_millimetres_and_metres_give_one_action(policy):
         (lambda: depth_of(MUGS[0].mesh).astype(np.float32), HAND, "unit to 'mm'"),
         (lambda: depth_of(MUGS[0].mesh)[::2, ::2], HAND, "camera.width"),
         (
-            lambda: depth_of(MUGS[0].mesh, (0.28, 0, 0), (0, 0, 0, 1)),
+            lambda: depth_of(MUGS[0].mesh, (0.27, -0.04, 0), (0.7071, 0, 0, 0.7071)),
             HAND,
             "out of the arm's reach",
         ),
@@ -161,16 +161,18 @@ def test_it_keeps_holding_and_says_that_it_has_finished(policy):
     assert (finished & worlds.success()).sum() >= 7 and worlds.lift().max() < 0.25
 
 
-def test_it_acts_with_torch_and_mujoco_blocked(policy, tmp_path):
+def test_it_acts_without_torch_or_mujoco(policy, tmp_path):
     np.save(tmp_path / "depth.npy", depth_of(MUGS[0].mesh))
     program = (
-        "import sys; sys.modules.update(torch=None, mujoco=None); import numpy\n"
+        "import atexit, numpy, sys\n"
+        "atexit.register(lambda: print({'torch', 'mujoco'} & set(sys.modules)))\n"
         "from onlooker.policies.grasping.driver import MugPolicy\n"
         f"print(MugPolicy(sys.argv[1]).start().act(numpy.load(sys.argv[2]), *{HAND}).frame.radius)"
     )
     command = [sys.executable, "-c", program, policy.path, tmp_path / "depth.npy"]
-    radius = float(subprocess.run(command, capture_output=True, check=True).stdout)
-    assert radius == pytest.approx(MUGS[0].profile.max(), abs=0.005)
+    radius, heavy = subprocess.check_output(command, text=True).splitlines()
+    assert heavy == "set()"
+    assert float(radius) == pytest.approx(MUGS[0].profile.max(), abs=0.005)
 
 
 def test_a_policy_of_the_other_kind_or_rate_is_refused(policy):

@@ -131,3 +131,13 @@ def test_a_world_that_blows_up_is_left_out_and_restarted():
     practice.worlds.physics.qpos[5] = torch.nan
     assert (~practice.step(torch.zeros(16, 7)).counts).nonzero().flatten().tolist() == [5]
     assert practice.observe().features.isfinite().all()
+
+
+def test_a_reader_that_was_cut_short_is_made_again_only_with_more_time(tmp_path):
+    def weights(seed, seconds):
+        reader = distil_reader(tmp_path / "r", RIG, Frames(), seed, "cpu", seconds, silent, 0.01)
+        return reader.head[0].weight
+
+    cut_short = weights(0, 0.02)
+    assert torch.equal(weights(1, 0.01), cut_short)
+    assert not torch.equal(weights(1, 0.1), cut_short)
