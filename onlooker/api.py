@@ -12,6 +12,7 @@ from onlooker.core.progress import Progress, silent
 if TYPE_CHECKING:
     from onlooker.policies.evaluation import Evaluation
     from onlooker.policies.grasping.evaluation import MugEvaluation
+    from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
@@ -63,6 +64,7 @@ def train(
     *,
     reward: str | Path | None = None,
     rig: str | Path | None = None,
+    motions: str | Path | Sequence[str | Path] | None = None,
     out: str | Path | None = None,
     seed: int = 0,
     device: Device = "auto",
@@ -72,12 +74,13 @@ def train(
     episodes: int = 200,
     progress: Progress = silent,
 ) -> TrainResult:
-    """Train a policy for `mug`, or on the learned reward in the run folder `reward`."""
+    """Train a policy for `mug` or `track`, or on the learned reward in the run folder `reward`."""
     from onlooker.workflows.train import train
 
     return train(
         task,
         reward=_optional_path(reward),
+        motions=_optional_paths(motions),
         rig=_optional_path(rig),
         out=_optional_path(out),
         seed=seed,
@@ -97,19 +100,25 @@ def evaluate(
     mugs: str | Path | Sequence[str | Path] | None = None,
     rig: str | Path | None = None,
     report: str | Path | None = None,
+    motions: str | Path | Sequence[str | Path] | None = None,
+    model: str | Path | None = None,
+    without_odometry: bool = False,
     seed: int = 0,
     device: Device = "auto",
     progress: Progress = silent,
-) -> Evaluation | MugEvaluation:
+) -> Evaluation | MugEvaluation | TrackEvaluation:
     """Measure the true success of a run folder, an .onnx file or a bundled policy."""
     from onlooker.workflows.evaluate import evaluate
 
     return evaluate(
         policy,
         episodes=episodes,
-        mugs=[] if mugs is None else _paths(mugs),
+        mugs=_optional_paths(mugs),
         rig=_optional_path(rig),
         report=_optional_path(report),
+        motions=_optional_paths(motions),
+        model=_optional_path(model),
+        without_odometry=without_odometry,
         seed=seed,
         device=device,
         progress=progress,
@@ -135,7 +144,7 @@ def play(
     return play(
         policy,
         video=_optional_path(video),
-        mugs=[] if mugs is None else _paths(mugs),
+        mugs=_optional_paths(mugs),
         rig=_optional_path(rig),
         episodes=episodes,
         seed=seed,
@@ -276,6 +285,10 @@ def doctor() -> Diagnosis:
 
 def _optional_path(path: str | Path | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def _optional_paths(paths: str | Path | Sequence[str | Path] | None) -> list[Path]:
+    return [] if paths is None else _paths(paths)
 
 
 def _paths(paths: str | Path | Sequence[str | Path]) -> list[Path]:

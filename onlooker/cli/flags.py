@@ -18,6 +18,10 @@ Mugs = Annotated[
     list[Path] | None,
     arg(metavar="PATH...", help="For a mug policy: meshes, or folders of them, to use."),
 ]
+Motions = Annotated[
+    list[Path] | None,
+    arg(metavar="PATH...", help="For track: G1 or human motion files, or folders of them."),
+]
 Rig = Annotated[
     Path | None, arg(metavar="FILE", help="For mugs: a TOML file with the camera and the table.")
 ]
@@ -58,12 +62,13 @@ class Teach(Training):
 
 @dataclass(kw_only=True)
 class Train(Training):
-    """Train a policy for mugs, or on a reward that is already learned."""
+    """Train a policy for mugs or for the G1, or on a reward that is already learned."""
 
     task: Task
     reward: Annotated[Path | None, arg(metavar="RUN")] = None
-    """The run folder that holds the reward. `mug` has its own."""
+    """The run folder that holds the reward. `mug` and `track` have their own."""
     rig: Rig = None
+    motions: Motions = None
 
 
 @dataclass(kw_only=True)
@@ -77,6 +82,11 @@ class Evaluate(Command):
     rig: Rig = None
     report: Annotated[Path | None, arg(metavar="FILE")] = None
     """For a mug policy: also write this new .html file."""
+    motions: Motions = None
+    model: Annotated[Path | None, arg(metavar="FILE")] = None
+    """For track: simulate this MJCF of a G1, with its own shapes and time step."""
+    without_odometry: bool = False
+    """For track: give the policy no position. Only a fall then fails."""
     seed: Seed = 0
     device: Device = "auto"
 

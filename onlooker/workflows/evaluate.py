@@ -7,13 +7,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from onlooker.core.progress import Progress, silent
+from onlooker.envs.tasks import MUG, TRACK
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.evaluation import Evaluation, evaluate_policy
-from onlooker.policies.library import find_policy, is_for_mugs
+from onlooker.policies.library import find_policy, task_of
 from onlooker.runtime.policy import Policy
+from onlooker.workflows.task_flags import check_flags
 
 if TYPE_CHECKING:
     from onlooker.policies.grasping.evaluation import MugEvaluation
+    from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
 
 
 def evaluate(
@@ -23,16 +26,27 @@ def evaluate(
     mugs: Sequence[Path] = (),
     rig: Path | None = None,
     report: Path | None = None,
+    motions: Sequence[Path] = (),
+    model: Path | None = None,
+    without_odometry: bool = False,
     seed: int = 0,
     device: str = "auto",
     progress: Progress = silent,
-) -> Evaluation | MugEvaluation:
+) -> Evaluation | MugEvaluation | TrackEvaluation:
     """Run a bundled policy, a run folder's or an .onnx file in its task.
 
     `auto` is the CPU, which is done with a few hundred episodes before a GPU has compiled.
     """
     device, path = resolve_device("cpu" if device == "auto" else device), find_policy(policy)
-    if is_for_mugs(path, mugs=mugs, rig=rig, report=report):
+    task = task_of(path)
+    check_flags(task, mugs=mugs, rig=rig, report=report)
+    check_flags(task, motions=motions, model=model, without_odometry=without_odometry)
+    if task == TRACK:
+        from onlooker.workflows.motion.evaluate import evaluate_track
+
+        odometry = not without_odometry
+        return evaluate_track(path, motions, model, odometry, episodes, seed, device, progress)
+    if task == MUG:
         from onlooker.workflows.mug.evaluate import evaluate_mug
 
         return evaluate_mug(path, mugs, rig, report, episodes, seed, device, progress)

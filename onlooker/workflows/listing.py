@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from onlooker.envs.tasks import MUG, MUG_DESCRIPTION, TASKS, make_task
+from onlooker.envs.tasks import TASKS, WRITTEN, make_task
 from onlooker.policies.library import bundled_policies
 
 
@@ -16,4 +16,4 @@ class Listing:
 
 def list_available() -> Listing:
     taught = {name: make_task(name).description for name in TASKS}
-    return Listing(taught | {MUG: MUG_DESCRIPTION}, bundled_policies())
+    return Listing(taught | WRITTEN, bundled_policies())

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import platform
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, replace
 from importlib.metadata import distributions
@@ -48,6 +48,9 @@ class RunConfig:
     """The folder that demonstrations are copied from, or None if the run records its own."""
     reward_from: str | None
     rig: dict[str, Any] | None
+    steps: int | None
+    """A benchmark's budget."""
+    motions: list[str] | None
 
     def source(self, run: Path, steps: int) -> dict[str, Any]:
         """What a policy's metadata says of where it came from."""
@@ -66,6 +69,9 @@ def open_run(
     demos_from: Path | None = None,
     reward_from: Path | None = None,
     rig: Rig | None = None,
+    steps: int | None = None,
+    motions: Sequence[Path] = (),
+    worlds: Mapping[str, int] = _DEFAULT_WORLDS,
 ) -> Iterator[tuple[Path, RunConfig]]:
     """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
     check_seed(seed)
@@ -74,12 +80,17 @@ def open_run(
     device = resolve_device(device)
     run = _default_folder(str(task), resume) if out is None else Path(out)
     demos, reward = (str(path.resolve()) if path else None for path in (demos_from, reward_from))
+    motion_files = [str(path.resolve()) for path in motions] or None
 
     if resume:
         config = _read_config(run)
         # A seed of 0 is the default, and so says nothing.
-        asked = {"task": task, "seed": seed or None, "num_envs": num_envs}
+        asked = {"task": task, "seed": seed or None, "num_envs": num_envs, "steps": steps}
         _require_same(run, config, asked | {"demos_from": demos, "reward_from": reward})
+        if motion_files not in (None, config.motions):
+            raise OnlookerError(
+                f"{run} was begun with other motions. Drop --motions, or choose another --out."
+            )
         if rig is not None and rig != rig_from_dict(config.rig or {}):
             raise OnlookerError(
                 f"{run} was begun with another rig. Drop --rig, or choose another --out."
@@ -92,10 +103,12 @@ def open_run(
         str(task),
         seed,
         device,
-        num_envs or _DEFAULT_WORLDS[device],
+        num_envs or worlds[device],
         demos,
         reward,
         asdict(rig) if rig else None,
+        steps,
+        motion_files,
     )
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import time
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
@@ -12,7 +13,7 @@ from onlooker.core.files import atomic_path, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.task import Task
-from onlooker.envs.tasks import MUG, make_task
+from onlooker.envs.tasks import MUG, TRACK, make_task
 from onlooker.perception.store import Episode, open_episodes
 from onlooker.policies.evaluation import evaluate_policy
 from onlooker.policies.library import POLICY_FILE
@@ -24,6 +25,7 @@ from onlooker.policies.seeds import training_seed
 from onlooker.policies.training import Schedule, Trainer
 from onlooker.runtime.policy import Policy
 from onlooker.workflows import reward_files
+from onlooker.workflows.motion.train import train_track
 from onlooker.workflows.mug.train import train_mug
 from onlooker.workflows.report import write_report
 from onlooker.workflows.reward import load_reward
@@ -37,6 +39,7 @@ from onlooker.workflows.run_folder import (
     open_run,
     write_result,
 )
+from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.training_result import TrainResult, check_budget, seconds_left
 
 
@@ -45,6 +48,7 @@ def train(
     *,
     reward: Path | None = None,
     rig: Path | None = None,
+    motions: Sequence[Path] = (),
     out: Path | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -55,11 +59,13 @@ def train(
     progress: Progress = silent,
 ) -> TrainResult:
     """Train a policy on the reward that `teach` or `reward` left in the run folder `reward`."""
-    if task == MUG:
-        if reward is not None:
-            raise OnlookerError(f"{MUG} has its own written reward. Drop --reward.")
-        return train_mug(
-            rig=rig,
+    chosen = None if task in (MUG, TRACK) else make_task(task)
+    check_flags(task, rig=rig, motions=motions)
+    if chosen is None:
+        if reward not in (None, Path("task")):
+            raise OnlookerError(f"{task} has its own written reward. Drop --reward.")
+        own = partial(train_mug, rig=rig) if task == MUG else partial(train_track, motions=motions)
+        return own(
             out=out,
             seed=seed,
             device=device,
@@ -69,9 +75,7 @@ def train(
             episodes=episodes,
             progress=progress,
         )
-    started, chosen = time.monotonic(), make_task(task)
-    if rig is not None:
-        raise OnlookerError(f"--rig is for {MUG}. {task} trains in the rig of its demonstrations.")
+    started = time.monotonic()
     if reward is None:
         raise OnlookerError(
             f"{task} needs a learned reward. Give --reward RUN, or run `onlooker teach {task}`."

@@ -13,14 +13,18 @@ if TYPE_CHECKING:
 TASKS = {"drawer": "onlooker.envs.tasks.drawer:Drawer"}
 """Those that are taught by demonstration."""
 MUG, TRACK = "mug", "track"
-MUG_DESCRIPTION = "Lift any mug by its handle, from depth (`onlooker train mug`)"
+WRITTEN = {
+    MUG: "Lift any mug by its handle, from depth (`onlooker train mug`)",
+    TRACK: "Follow any motion on the G1, in the world frame (`onlooker train track`)",
+}
+"""Descriptions of those that have a written reward."""
 
 
 def make_task(name: str) -> Task:
-    if name == MUG:
-        raise OnlookerError(f"{MUG} needs no demonstrations. Run `onlooker train {MUG}`.")
+    if name in WRITTEN:
+        raise OnlookerError(f"{name} needs no demonstrations. Run `onlooker train {name}`.")
     if name not in TASKS:
-        names = ", ".join([*TASKS, MUG])
+        names = ", ".join([*TASKS, *WRITTEN])
         raise OnlookerError(f"There is no task {name!r}. Choose one of: {names}.")
     task: Task = resolve_name(TASKS[name])()
     return task

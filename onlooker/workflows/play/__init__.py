@@ -57,14 +57,18 @@ def play(
 def _rollout(
     path: Path, meshes: Sequence[Path], rig: Path | None, seed: int, device: str, progress: Progress
 ) -> Rollout:
+    from onlooker.envs.tasks import MUG
     from onlooker.policies.grasping.driver import MugPolicy
-    from onlooker.policies.library import is_for_mugs
+    from onlooker.policies.library import task_of
     from onlooker.runtime.policy import Policy
     from onlooker.workflows.mug.inputs import chosen_mugs, chosen_rig
     from onlooker.workflows.play.mug import MugRollout
     from onlooker.workflows.play.staged import StagedRollout
+    from onlooker.workflows.task_flags import check_flags
 
-    if not is_for_mugs(path, mugs=meshes, rig=rig):
+    task = task_of(path)
+    check_flags(task, mugs=meshes, rig=rig)
+    if task != MUG:
         return StagedRollout(Policy(path), seed, device)
     policy, (mugs, loaded, _) = MugPolicy(path), chosen_mugs(meshes, seed, progress)
     return MugRollout(policy, mugs, loaded, chosen_rig(rig, policy.rig), seed, device)

@@ -11,6 +11,7 @@ from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress, silent
 from onlooker.envs.humanoid import G1Worlds
+from onlooker.policies.motion.synthesis.library import synthesise
 from onlooker.policies.motion.tracking.episodes import run_playback, stand_at_start
 from onlooker.policies.parallel import in_parallel
 from onlooker.policies.rates import Rate, check_episodes
@@ -41,6 +42,11 @@ class TrackEvaluation:
     mpjpe_m: float
     """From every link to where the motion has it."""
     clips: list[ClipResult]
+
+
+def unseen_motions(seed: int) -> list[Motion]:
+    """One of each kind that the synthesiser makes."""
+    return synthesise(14, evaluation_seed(seed))
 
 
 def evaluate_tracker(

@@ -34,7 +34,7 @@ class ImaginationSettings:
     horizon: int = 32
     discount: float = 0.99
     model_rate: float = 1.2e-3
-    policy_rate: float = 4e-4
+    policy_rate: float = 5e-4
     averaging: float = 0.98
 
 
