@@ -65,7 +65,7 @@ def find_joints(capture: Capture, bone_map: Mapping[str, str]) -> list[int]:
                 found |= {f"{side}_{part}": tip for tip in _tips(capture, inner)[:1]}
         for inner_part, part in LIMBS:
             inner, outer = found.get(f"{side}_{inner_part}"), found.get(f"{side}_{part}")
-            if inner is not None and outer is not None and outer not in _tips(capture, inner):
+            if inner is not None and outer is not None and outer not in _below(capture, inner):
                 del found[f"{side}_{part}"]
     if missing := [joint for joint in JOINTS if joint not in found]:
         raise BadCapture(
@@ -108,12 +108,16 @@ def _by_name(names: list[str]) -> dict[str, int]:
     return max(readings, key=len)
 
 
+def _below(capture: Capture, bone: int) -> set[int]:
+    below: set[int] = set()
+    for child, parent in enumerate(capture.parents):
+        if parent == bone or parent in below:
+            below.add(child)
+    return below
+
+
 def _tips(capture: Capture, bone: int) -> list[int]:
     """The bones below `bone` that start away from it, in the file's order."""
-    below = {bone}
-    for child, parent in enumerate(capture.parents):
-        if parent in below:
-            below.add(child)
     last = capture.positions[-1]
     away = np.linalg.norm(last - last[bone], axis=-1) > 0.01 * np.ptp(last, axis=0).max()
-    return [child for child in sorted(below) if away[child]]
+    return [child for child in sorted(_below(capture, bone)) if away[child]]

@@ -56,7 +56,7 @@ def falling_lift(height: np.ndarray, steps: Footsteps) -> np.ndarray:
     Shrinking a jump, or slowing a run, weakens its gravity.
     """
     lift = np.zeros(len(height))
-    for start, stop in runs(~steps.planted.any(1)):
+    for start, stop in runs(steps.planted.sum(1) == 0):
         if start == 0 or stop == len(height) or stop - start > LONGEST_FLIGHT_SECONDS * RATE_HZ:
             continue
         times = np.arange(stop - start + 2) / RATE_HZ

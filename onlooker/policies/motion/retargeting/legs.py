@@ -17,7 +17,7 @@ LEGS = np.array(
     [i for i, n in enumerate(g1.JOINT_NAMES) if n.split("_")[1] in ("hip", "knee", "ankle")]
 )
 
-_SOLE_CORNERS = [edge + [0, y, 0] for edge in (HEEL, TOE) for y in (-0.03, 0.03)]
+_SOLE_CORNERS = [edge + np.array([0, y, 0]) for edge in (HEEL, TOE) for y in (-0.03, 0.03)]
 _STRAIGHTEST_KNEE = 0.2
 _LIMIT_MARGIN = 0.01
 _PLANTED_WEIGHT, _SWING_WEIGHT = 20.0, 0.25

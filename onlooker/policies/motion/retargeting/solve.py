@@ -1,6 +1,6 @@
 """Inverse kinematics of a whole clip at once.
 
-Gauss-Newton on point goals, self-collision and smoothness. Smoothness ties each frame only to
+Gauss-Newton on point goals, collisions and smoothness. Smoothness ties each frame only to
 its neighbours, so a step is one banded linear system.
 """
 

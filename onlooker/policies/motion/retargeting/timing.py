@@ -16,7 +16,7 @@ _NOISE_SECONDS = 0.015
 _GLITCH_M, _GLITCH_M_S = np.array([(0.02, 2) if "hip" in j else (0.05, 6) for j in JOINTS]).T
 # The pace changes over a few strides, so that slowing adds little acceleration.
 _PACE_SECONDS = 0.4
-_MAX_SLOWING = 8.0
+_MAX_SLOWING = 5.0
 
 
 def without_glitches(human: Human) -> Human:
