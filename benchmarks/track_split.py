@@ -4,7 +4,10 @@ The kinds are model-labelled from the clips' captions. CMU takes are from mocap.
 """
 
 KINDS = {
-    "walk": "02_01 02_02 07_01 07_02 08_01 08_04 08_05 16_15 16_21 16_31 16_33 16_34 16_47 35_01 mass_walk",
+    "walk": (
+        "02_01 02_02 07_01 07_02 08_01 08_04 08_05 "
+        "16_15 16_21 16_31 16_33 16_34 16_47 35_01 mass_walk"
+    ),
     "turn": "16_11 16_13 16_17 16_18 16_19 16_20 16_23 16_25 16_27 16_29",
     "sideways and backwards": "09_12 wd2_WalkBackward00 wd2_tt_sidestep_1",
     "gesture": "02_05 02_06 05_14 14_04 14_24 14_37 jesse_dance wave_hello wd2_pick_walk_1",

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.motion.bench import TrackBench
     from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
@@ -132,6 +133,7 @@ def play(
     episodes: int | None = None,
     mugs: str | Path | Sequence[str | Path] | None = None,
     rig: str | Path | None = None,
+    motions: str | Path | Sequence[str | Path] | None = None,
     seed: int = 0,
     device: Device = "auto",
     host: str = "127.0.0.1",
@@ -144,6 +146,7 @@ def play(
     return play(
         policy,
         video=_optional_path(video),
+        motions=_optional_paths(motions),
         mugs=_optional_paths(mugs),
         rig=_optional_path(rig),
         episodes=episodes,
@@ -255,18 +258,29 @@ def bench(
     *,
     out: str | Path | None = None,
     steps: int | None = None,
+    minutes: float | None = None,
+    motions: str | Path | Sequence[str | Path] | None = None,
     episodes: int = 200,
     seed: int = 0,
     device: Device = "auto",
     resume: bool = False,
     progress: Progress = silent,
-) -> MugBench:
+) -> MugBench | TrackBench:
     """Train and measure a method beside its baselines, in one run."""
-    if name != "mug":
-        raise OnlookerError(f"There is no benchmark {name!r}. Choose one of: mug.")
-    from onlooker.workflows.mug.bench import bench_mug
+    from onlooker.workflows.bench import bench
 
-    return bench_mug(_optional_path(out), steps, episodes, seed, device, resume, progress)
+    return bench(
+        name,
+        _optional_path(out),
+        steps,
+        minutes,
+        _optional_paths(motions),
+        episodes,
+        seed,
+        device,
+        resume,
+        progress,
+    )
 
 
 def list_available() -> Listing:

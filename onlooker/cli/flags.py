@@ -93,7 +93,7 @@ class Evaluate(Command):
 
 @dataclass(kw_only=True)
 class Play(Command):
-    """Watch a policy in a browser, or film it."""
+    """Watch a policy or a motion file in a browser, or film it."""
 
     policy: Policy
     video: Annotated[Path | None, arg(metavar="FILE")] = None
@@ -102,6 +102,7 @@ class Play(Command):
     """How many to play: by default one on film, and until Ctrl-C in the viewer."""
     mugs: Mugs = None
     rig: Rig = None
+    motions: Motions = None
     seed: Seed = 0
     device: Device = "auto"
     host: str = "127.0.0.1"
@@ -199,11 +200,14 @@ class Bench(Command):
     """Train and measure a method beside its baselines."""
 
     name: Annotated[Positional[str], arg(metavar="NAME")]
-    """The benchmark: mug."""
+    """The benchmark: mug or track."""
     out: Annotated[Path | None, arg(metavar="RUN")] = None
     """The run folder, by default one under runs/."""
     steps: Annotated[int | None, arg(metavar="INT")] = None
-    """Each method's budget of control steps."""
+    """For mug: each method's budget of control steps."""
+    minutes: Annotated[float | None, arg(metavar="FLOAT")] = None
+    """For track: each method's budget of time."""
+    motions: Motions = None
     episodes: int = 200
     """Episodes for each figure."""
     seed: Seed = 0

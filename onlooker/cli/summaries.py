@@ -11,11 +11,13 @@ if TYPE_CHECKING:
 
     from onlooker.policies.evaluation import Evaluation
     from onlooker.policies.grasping.evaluation import MugEvaluation
+    from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
     from onlooker.policies.rates import Rate
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.motion.bench import TrackBench
     from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
@@ -37,15 +39,30 @@ def training(result: TrainResult) -> list[str]:
     ]
 
 
-def evaluation(result: Evaluation | MugEvaluation) -> list[str]:
+def evaluation(result: Evaluation | MugEvaluation | TrackEvaluation) -> list[str]:
     lines = [_success(result.success_rate, result.interval, result.episodes)]
+    if hasattr(result, "clips"):
+        return lines + _per_clip(cast("TrackEvaluation", result))
     lines += _rates(result.milestones)
     if hasattr(result, "mugs"):
         lines += _per_mug(cast("MugEvaluation", result))
     return lines
 
 
-def benchmark(result: MugBench) -> list[str]:
+def benchmark(result: MugBench | TrackBench) -> list[str]:
+    if hasattr(result, "pose_error"):
+        return _mug_benchmark(cast("MugBench", result))
+    return [
+        *(
+            f"{each.name}: {each.success_rate:.1%} of {result.episodes} succeed, key parts "
+            f"{each.key_part_error_m:.3f} m off, after {each.seconds:.0f} s"
+            for each in result.variants
+        ),
+        result.machine,
+    ]
+
+
+def _mug_benchmark(result: MugBench) -> list[str]:
     return [
         f"After {result.steps:,} steps, in {result.episodes} episodes, with the mug's frame for:",
         *_rates(result.variants),
@@ -142,6 +159,16 @@ def _per_mug(result: MugEvaluation) -> list[str]:
         *(f"Refused {_count(count, 'time')}: {why}." for why, count in result.refusals.items()),
         *(f"Skipped: {why}" for why in result.skipped.values()),
     ]
+
+
+def _per_clip(result: TrackEvaluation) -> list[str]:
+    lines = [
+        f"Key parts are {result.key_part_error_m:.3f} m off, and links {result.mpjpe_m:.3f} m."
+    ]
+    for clip in result.clips:
+        lines.append(f"  {clip.name}: {clip.success_rate:.0%}, {clip.key_part_error_m:.3f} m")
+        lines += [f"    {warning}" for warning in clip.warnings]
+    return lines
 
 
 def _rates(rates: Sequence[Rate]) -> list[str]:

@@ -8,3 +8,8 @@ Progress = Callable[[str, float, str], None]
 
 def silent(step: str, fraction: float, note: str) -> None:
     """Report nothing."""
+
+
+def prefixed(progress: Progress, label: str) -> Progress:
+    """For one of several like jobs."""
+    return lambda step, fraction, note: progress(f"{label}: {step}", fraction, note)

@@ -83,7 +83,7 @@ class TrainingRecord:
 
 
 class Trainer:
-    """Continues from the run folder's checkpoint where there is one. The learner is PPO by default."""
+    """Continues from the run's checkpoint where there is one. The learner is PPO by default."""
 
     def __init__(
         self, lesson: Lesson, run: Path, schedule: Schedule, learner: Learner | None = None
@@ -168,7 +168,7 @@ class Trainer:
     def _report(self, progress: Progress, at_most_left: float) -> None:
         rates, made = self._completion(), len(self.record.history)
         left = at_most_left
-        if self.record.mastered_at is None:
+        if self.record.mastered_at is None and self._schedule.mastery <= 1:
             # A guess: the parts still to master will take as long as those before them.
             mastered = max(sum(rates) / len(rates), 0.1)
             left = min(left, max(made, 30) * (1 - mastered) / mastered + self._schedule.cool_down)

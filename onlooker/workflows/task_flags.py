@@ -3,8 +3,8 @@
 from onlooker.core.errors import OnlookerError
 from onlooker.envs.tasks import MUG, TRACK
 
-_OWNERS = dict.fromkeys(("mugs", "rig", "report"), MUG)
-_OWNERS |= dict.fromkeys(("motions", "model", "without_odometry"), TRACK)
+_OWNERS = dict.fromkeys(("mugs", "rig", "report", "steps"), MUG)
+_OWNERS |= dict.fromkeys(("motions", "model", "without_odometry", "minutes"), TRACK)
 
 
 def check_flags(task: str, **flags: object) -> None:

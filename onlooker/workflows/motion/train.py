@@ -18,6 +18,7 @@ from onlooker.policies.motion.tracking.training import train_tracker
 from onlooker.policies.seeds import training_seed
 from onlooker.workflows.motion.inputs import find_motion_files, load_motions
 from onlooker.workflows.report import REPORT
+from onlooker.workflows.report.track import write_track_report
 from onlooker.workflows.run_folder import (
     EVALUATION_JSON,
     TRAINING_JSON,
@@ -76,8 +77,6 @@ def train_track(
         found = evaluate_tracker(policy, unseen, episodes, config.seed, progress=progress)
         write_result(run / EVALUATION_JSON, found)
         progress("report", 0.0, "drawing")
-        from onlooker.workflows.report.track import write_track_report
-
         write_track_report(run / REPORT, policy, found, unseen, asdict(record))
         progress("report", 1.0, REPORT)
     return TrackTrainResult(

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.progress import Progress
+from onlooker.core.progress import Progress, prefixed
 from onlooker.core.rig import mug_rig
 from onlooker.envs.tasks import MUG
 from onlooker.policies.grasping.control import Frames
@@ -71,12 +71,14 @@ def bench_mug(
         schedule = Schedule(math.inf, cool_down=iterations // 4 + 1, max_iterations=iterations)
         mugs = unseen_mugs(config.seed)
 
-        def told(label: str) -> Progress:
-            return lambda step, fraction, note: progress(f"{label}: {step}", fraction, note)
-
         def rate(label: str, policy: Path, error: PoseError | None = None) -> Rate:
             trials = run_trials(
-                policy, mugs, episodes, config.seed, pose_error=error, progress=told(label)
+                policy,
+                mugs,
+                episodes,
+                config.seed,
+                pose_error=error,
+                progress=prefixed(progress, label),
             )
             return Rate.of(label, [trial.success for trial in trials])
 
@@ -91,7 +93,7 @@ def bench_mug(
                 device=config.device,
                 num_worlds=config.num_envs,
                 seconds=math.inf,
-                progress=told(label),
+                progress=prefixed(progress, label),
                 frames=frames,
                 schedule=schedule,
                 reader_file=run / f"reader-{'mug' if frames.observation else 'world'}.safetensors",

@@ -5,12 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from onlooker.core.progress import Progress, silent
-
-if TYPE_CHECKING:
-    from onlooker.workflows.play.moment import Rollout
 
 
 @dataclass(frozen=True)
@@ -27,6 +23,7 @@ def play(
     episodes: int | None = None,
     mugs: Sequence[Path] = (),
     rig: Path | None = None,
+    motions: Sequence[Path] = (),
     seed: int = 0,
     device: str = "auto",
     host: str = "127.0.0.1",
@@ -35,14 +32,14 @@ def play(
 ) -> PlayResult:
     """Without `episodes`, a film has one and the viewer runs until it is interrupted."""
     from onlooker.policies.devices import resolve_device
-    from onlooker.policies.library import find_policy
     from onlooker.policies.rates import check_episodes
+    from onlooker.workflows.play.choosing import choose_rollout
 
     if episodes is not None:
         check_episodes(episodes)
     # One world is faster on a CPU.
     device = resolve_device("cpu" if device == "auto" else device)
-    rollout = _rollout(find_policy(policy), mugs, rig, seed, device, progress)
+    rollout = choose_rollout(policy, mugs, rig, motions, seed, device, progress)
     if video is None:
         from onlooker.workflows.play.viewer import show
 
@@ -52,23 +49,3 @@ def play(
 
         film(rollout, episodes or 1, video, progress)
     return PlayResult(len(rollout.outcomes), sum(rollout.outcomes), video)
-
-
-def _rollout(
-    path: Path, meshes: Sequence[Path], rig: Path | None, seed: int, device: str, progress: Progress
-) -> Rollout:
-    from onlooker.envs.tasks import MUG
-    from onlooker.policies.grasping.driver import MugPolicy
-    from onlooker.policies.library import task_of
-    from onlooker.runtime.policy import Policy
-    from onlooker.workflows.mug.inputs import chosen_mugs, chosen_rig
-    from onlooker.workflows.play.mug import MugRollout
-    from onlooker.workflows.play.staged import StagedRollout
-    from onlooker.workflows.task_flags import check_flags
-
-    task = task_of(path)
-    check_flags(task, mugs=meshes, rig=rig)
-    if task != MUG:
-        return StagedRollout(Policy(path), seed, device)
-    policy, (mugs, loaded, _) = MugPolicy(path), chosen_mugs(meshes, seed, progress)
-    return MugRollout(policy, mugs, loaded, chosen_rig(rig, policy.rig), seed, device)

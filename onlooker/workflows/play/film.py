@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from onlooker.core.camera import Camera
 from onlooker.core.files import check_new_file
 from onlooker.core.progress import Progress
 from onlooker.envs.rendering import Renderer
@@ -17,7 +16,6 @@ from onlooker.perception.video import write_video
 from onlooker.workflows.drawing import INK, stage_colour
 from onlooker.workflows.play.moment import Moment, Rollout
 
-_CAMERA = Camera.looking_at((1.25, -0.78, 0.72), (0.38, 0.05, 0.18), 640, 424, vertical_fov=0.55)
 _FONT = ImageFont.load_default(18)
 _BANNER = 56
 _MARGIN = 14
@@ -26,18 +24,20 @@ _GAP = 6
 
 def film(rollout: Rollout, episodes: int, path: Path, progress: Progress) -> None:
     check_new_file(path, "--video", ".mp4")
-    stages, renderer_of = rollout.stages, lru_cache(1)(partial(Renderer, camera=_CAMERA))
+    stages, renderer_of = rollout.stages, lru_cache(1)(partial(Renderer, camera=rollout.camera))
 
     def frames() -> Iterator[np.ndarray]:
         for episode in range(episodes):
             for moment in rollout.episode():
                 done = (episode + (moment.stage + moment.progress) / stages) / episodes
                 progress("play", min(done, 0.99), f"episode {episode + 1} of {episodes}")
-                renderer = renderer_of(rollout.worlds.model)
-                image = renderer.render(moment.geom_xpos, moment.geom_xmat, moment.mug)
+                renderer = renderer_of(rollout.model)
+                image = renderer.render(
+                    moment.geom_xpos + moment.shift, moment.geom_xmat, moment.mug
+                )
                 yield _captioned(image, moment, stages)
 
-    write_video(path, frames(), 1 / rollout.worlds.period)
+    write_video(path, frames(), 1 / rollout.period)
     progress("play", 1.0, path.name)
 
 
@@ -47,7 +47,7 @@ def _captioned(frame: np.ndarray, moment: Moment, stages: int) -> np.ndarray:
     banner = Image.new("RGB", (width, _BANNER), INK)
     draw = ImageDraw.Draw(banner)
     draw.text((_MARGIN, 8), moment.caption, "white", _FONT)
-    clock = f"{float(moment.graph.times):.1f} s"
+    clock = f"{moment.seconds:.1f} s"
     draw.text((width - _MARGIN, 8), clock, "#aab3c2", _FONT, anchor="ra")
     pitch = (width - 2 * _MARGIN + _GAP) / stages
     for stage in range(stages):

@@ -14,13 +14,13 @@ from onlooker.policies.grasping.driver import MugAction, MugPolicy
 from onlooker.policies.grasping.episodes import Episodes
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.workflows.drawing import height_picture
-from onlooker.workflows.play.moment import Moment, Rollout
+from onlooker.workflows.play.moment import Moment, PandaRollout
 
 _NODES = (Node("mug frame", "mug frame"), Node("grip", "grip"))
 _GRIP_BOX = (0.02, 0.02, 0.02)
 
 
-class MugRollout(Rollout):
+class MugRollout(PandaRollout):
     """The mugs take turns."""
 
     def __init__(
@@ -45,24 +45,24 @@ class MugRollout(Rollout):
             )
             for mug in cycle(mugs)
         )
-        super().__init__(next(self._upcoming), stages=1, nodes=_NODES)
+        super().__init__(next(self._upcoming), stages=1)
 
     def _moments(self) -> Iterator[Moment]:
         if self.worlds.steps.any():
             self.worlds = next(self._upcoming)
+            self.model = self.worlds.model
         worlds = self.worlds
         assert isinstance(worlds, MugWorlds)
         episodes, mesh = Episodes(self._policy, worlds, self._rng), worlds.mugs[0].mesh
         for _ in episodes.run():
             action, refusal = episodes.actions[0], episodes.refusals[0]
             yield Moment(
-                *self._geom_poses(),
-                _graph(action, float(worlds.steps) * worlds.period),
-                0,
+                *self._poses_and_time(),
                 float((worlds.lift() / LIFT).clamp(0, 1)),
                 _doing(action) if action and not refusal else str(refusal).split(". ")[0],
-                PosedMesh(mesh, np.array(worlds.mug_pose[0].tolist())),
-                height_picture(episodes.attempts[0].view),
+                graph=_graph(action) if action else None,
+                mug=PosedMesh(mesh, np.array(worlds.mug_pose[0].tolist())),
+                inset=height_picture(episodes.attempts[0].view),
             )
             episodes.running &= not worlds.success()
 
@@ -72,21 +72,15 @@ def _doing(action: MugAction) -> str:
     return f"{pose} mug: {'grasp and lift' if action.grasp else 'reach for the handle'}"
 
 
-def _graph(action: MugAction | None, time: float) -> SceneGraph[np.ndarray]:
-    center, size, quat = np.zeros((2, 3)), np.zeros((2, 3)), np.tile([1.0, 0, 0, 0], (2, 1))
-    if action is not None:
-        frame = action.frame
-        center[:] = np.add(frame.origin, (0, 0, frame.height / 2)), action.grip
-        size[:] = (2 * frame.radius, 2 * frame.radius, frame.height), _GRIP_BOX
-        quat[:] = np.cos(frame.yaw / 2), 0, 0, np.sin(frame.yaw / 2)
-    state = np.full(2, NodeState.SEEN if action else NodeState.ABSENT, np.int8)
+def _graph(action: MugAction) -> SceneGraph[np.ndarray]:
+    frame = action.frame
     return SceneGraph(
         nodes=_NODES,
         space="3d",
-        times=np.array(time),
-        center=center,
-        size=size,
-        quat_wxyz=quat,
-        confidence=np.full(2, action.frame.confidence if action else 0.0),
-        state=state,
+        times=np.zeros(()),
+        center=np.array([np.add(frame.origin, (0, 0, frame.height / 2)), action.grip]),
+        size=np.array([(2 * frame.radius, 2 * frame.radius, frame.height), _GRIP_BOX]),
+        quat_wxyz=np.tile([np.cos(frame.yaw / 2), 0, 0, np.sin(frame.yaw / 2)], (2, 1)),
+        confidence=np.full(2, frame.confidence),
+        state=np.full(2, NodeState.SEEN, np.int8),
     )

@@ -7,14 +7,14 @@ from onlooker.envs.tasks import make_task
 from onlooker.policies.evaluation import run_policy
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.runtime.policy import Policy
-from onlooker.workflows.play.moment import Moment, Rollout
+from onlooker.workflows.play.moment import Moment, PandaRollout
 
 
-class StagedRollout(Rollout):
+class StagedRollout(PandaRollout):
     def __init__(self, policy: Policy, seed: int, device: str) -> None:
         self._policy, task = policy, make_task(policy.task)
         self._simulation = Simulation(task, 1, seed=evaluation_seed(seed), device=device)
-        super().__init__(self._simulation, len(policy.stages), self._simulation.nodes)
+        super().__init__(self._simulation, len(policy.stages))
 
     def _moments(self) -> Iterator[Moment]:
         simulation, stages = self._simulation, self._policy.stages
@@ -23,9 +23,9 @@ class StagedRollout(Rollout):
             stage = int(action.stage[0])
             doing = "planned move" if action.planned[0] else f"move {stages[stage].mover}"
             yield Moment(
-                *self._geom_poses(),
-                simulation.graph().map(lambda array: array[0].cpu().numpy()),
-                stage,
+                *self._poses_and_time(),
                 float(action.progress[0].clip(0, 1)),
                 f"Stage {stage + 1} of {len(stages)}: {doing}",
+                stage,
+                simulation.graph().map(lambda array: array[0].cpu().numpy()),
             )

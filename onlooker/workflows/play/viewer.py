@@ -17,7 +17,7 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.core.scene_graph import NodeState
+from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.envs.raster import PosedMesh
 from onlooker.envs.rendering import drawn_geoms
 from onlooker.workflows.drawing import box_edges, node_colour
@@ -34,7 +34,7 @@ def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress:
     logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
     server = viser.ViserServer(host, port, label="Onlooker", verbose=False)
     try:
-        viewer, period = _Viewer(server, rollout), rollout.worlds.period
+        viewer, period = _Viewer(server, rollout), rollout.period
         while episodes is None or len(rollout.outcomes) < episodes:
             done = len(rollout.outcomes) / episodes if episodes else 0.0
             progress("play", done, f"open http://{host}:{server.get_port()} (Ctrl-C stops)")
@@ -67,8 +67,11 @@ class _Viewer:
     def __init__(self, server: viser.ViserServer, rollout: Rollout) -> None:
         self._server, self._rollout = server, rollout
         scene, gui = server.scene, server.gui
-        server.initial_camera.position = (0.88, -0.42, 0.5)
-        server.initial_camera.look_at = (0.4, 0.05, 0.2)
+        eye, ahead = np.array(rollout.camera.position), np.array(rollout.camera.rotation)[:, 2]
+        distance = np.linalg.norm(eye[:2] - (0.38, 0.05))
+        # The viewer's lens is wider than the film's.
+        server.initial_camera.position = eye + 0.4 * distance * ahead
+        server.initial_camera.look_at = eye + distance * ahead
         gui.configure_theme(show_logo=False, show_share_button=False)
         # Viser's setters are typed as read-only.
         self._caption: Any = gui.add_text("Now", "", disabled=True)
@@ -78,18 +81,52 @@ class _Viewer:
         self.skip = threading.Event()
         gui.add_button("New episode").on_click(lambda _: self.skip.set())
 
+        floor = rollout.model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
+        side, middle = rollout.floor_size, rollout.model.geom_pos[floor][0]
         scene.add_grid(
-            "/table",
-            3,
-            3,
+            "/floor",
+            side,
+            side,
+            position=middle,
             cell_size=0.1,
             plane_color=(205, 210, 218),
             plane_opacity=1,
-            position=(0, 0, rollout.worlds.rig.table_height),
         )
-        model = rollout.worlds.model
+        self._model: mujoco.MjModel | None = None
+        self._geoms: dict[int, Any] = {}
+        self._graph = scene.add_frame("/graph", show_axes=False)
+        self._labels: list[Any] = []
+        self._mug: tuple[trimesh.Trimesh, Any] | None = None
+        self._inset: Any = None
+
+    def update(self, moment: Moment) -> None:
+        outcomes = self._rollout.outcomes
+        quats_wxyz = np.roll(Rotation.from_matrix(moment.geom_xmat).as_quat(), 1, axis=1)
+        with self._server.atomic():
+            if self._model is not self._rollout.model:
+                self._add_geoms(self._rollout.model)
+            for geom, handle in self._geoms.items():
+                handle.position, handle.wxyz = moment.geom_xpos[geom], quats_wxyz[geom]
+            if moment.graph is not None:
+                self._draw_graph(moment.graph)
+            if moment.mug is not None:
+                self._place_mug(moment.mug)
+            if moment.inset is not None:
+                self._inset = self._inset or self._server.gui.add_image(
+                    moment.inset, label="Its view"
+                )
+                self._inset.image = moment.inset
+            self._show_boxes.visible = moment.graph is not None
+            self._graph.visible = self._show_boxes.value and moment.graph is not None
+            self._caption.value, self._progress.value = moment.caption, 100 * moment.progress
+            self._tally.value = f"{sum(outcomes)} of {len(outcomes)}"
+
+    def _add_geoms(self, model: mujoco.MjModel) -> None:
+        for handle in self._geoms.values():
+            handle.remove()
+        self._model = model
         self._geoms = {
-            geom: scene.add_mesh_simple(
+            geom: self._server.scene.add_mesh_simple(
                 f"/geoms/{geom}",
                 mesh.vertices,
                 mesh.faces,
@@ -99,41 +136,24 @@ class _Viewer:
             for geom in drawn_geoms(model).tolist()
             if (mesh := _mesh(model, geom)) is not None
         }
-        self._graph = scene.add_frame("/graph", show_axes=False)
-        self._labels = [
-            scene.add_label(f"/graph/{index}", node.label, anchor="bottom-center")
-            for index, node in enumerate(rollout.nodes)
-        ]
-        self._mug: tuple[trimesh.Trimesh, Any] | None = None
-        self._inset: Any = None
 
-    def update(self, moment: Moment) -> None:
-        graph, outcomes = moment.graph, self._rollout.outcomes
-        quats_wxyz = np.roll(Rotation.from_matrix(moment.geom_xmat).as_quat(), 1, axis=1)
+    def _draw_graph(self, graph: SceneGraph[np.ndarray]) -> None:
+        scene = self._server.scene
+        self._labels = self._labels or [
+            scene.add_label(f"/graph/{index}", node.label, anchor="bottom-center")
+            for index, node in enumerate(graph.nodes)
+        ]
         edges = np.array([box_edges(graph, node) for node in range(len(graph.nodes))])
         colours = np.zeros(edges.shape, np.uint8)
-        with self._server.atomic():
-            for geom, handle in self._geoms.items():
-                handle.position, handle.wxyz = moment.geom_xpos[geom], quats_wxyz[geom]
-            for node, label in enumerate(self._labels):
-                colours[node] = getrgb(node_colour(graph, node))
-                inferred = graph.state[node] == NodeState.INFERRED
-                label.text = graph.nodes[node].label + (" (inferred)" if inferred else "")
-                # Each at another corner, since boxes inside one another share their middle.
-                label.position = edges[node, 5 * node % edges.shape[1], 1]
-            self._server.scene.add_line_segments(
-                "/graph/boxes", edges.reshape(-1, 2, 3), colours.reshape(-1, 2, 3), thickness=0.004
-            )
-            if moment.mug is not None:
-                self._place_mug(moment.mug)
-            if moment.inset is not None:
-                self._inset = self._inset or self._server.gui.add_image(
-                    moment.inset, label="Its view"
-                )
-                self._inset.image = moment.inset
-            self._graph.visible = self._show_boxes.value
-            self._caption.value, self._progress.value = moment.caption, 100 * moment.progress
-            self._tally.value = f"{sum(outcomes)} of {len(outcomes)}"
+        for node, label in enumerate(self._labels):
+            colours[node] = getrgb(node_colour(graph, node))
+            inferred = graph.state[node] == NodeState.INFERRED
+            label.text = graph.nodes[node].label + (" (inferred)" if inferred else "")
+            # Each at another corner, since boxes inside one another share their middle.
+            label.position = edges[node, 5 * node % edges.shape[1], 1]
+        scene.add_line_segments(
+            "/graph/boxes", edges.reshape(-1, 2, 3), colours.reshape(-1, 2, 3), thickness=0.004
+        )
 
     def _place_mug(self, mug: PosedMesh) -> None:
         if self._mug is None or self._mug[0] is not mug.mesh:

@@ -47,7 +47,7 @@ class TrackingReward(nn.Module):
             n: term for n, term in _TERMS.items() if key_parts or n not in _KEY_PART_TERMS
         }
         self.limbs = Limbs(g1.KEY_BODIES[1:], [(0, 0, 0)])
-        limits = torch.tensor(g1_model().jnt_range[1:] + (_LIMIT_MARGIN, -_LIMIT_MARGIN))
+        limits = torch.tensor(g1_model().jnt_range[1:]) + _LIMIT_MARGIN * torch.tensor([1, -1])
         self.register_buffer("limits", limits.T.float(), persistent=False)
 
     def key_parts(self, pose: Pose) -> Tensor:
@@ -58,7 +58,7 @@ class TrackingReward(nn.Module):
         return torch.cat([root, root + local @ pose.rotation.mT], -2)
 
     def forward(self, poses: Pose, wanted: Window, actions: Tensor) -> Tensor:
-        """Each step's reward (T, N), at most 1. The arguments also hold the step before the first."""
+        """Each step's reward (T, N), at most 1. The arguments begin one step earlier."""
         rotation = rotation_of(wanted.root_quat_wxyz)
         keys = self.key_parts(poses) - wanted.key_pos
         turned, joints = poses.rotation - rotation, poses.joint_pos - wanted.joint_pos

@@ -40,8 +40,12 @@ def train_tracker(
     progress: Progress,
     learner: Learner = "world-model",
     key_parts: bool = True,
+    counts_earlier_time: bool = False,
 ) -> tuple[WholeTracker, TrainingRecord]:
-    """Carries on from whatever `run` holds. Synthesised motions are always among the lessons."""
+    """Carries on from whatever `run` holds. Synthesised motions are always among the lessons.
+
+    `seconds` bounds this call or, with `counts_earlier_time`, all of the run's training.
+    """
     started = time.monotonic()
     progress("train", 0.0, "preparing motions")
     given = [between_stands(retimed(motion, speed))[0] for motion in motions for speed in _SPEEDS]
@@ -59,5 +63,6 @@ def train_tracker(
         )
         chosen = Imagination(practice) if learner == "world-model" else None
     trainer = Trainer(practice, run, _SCHEDULES[learner], chosen)
-    trainer.train(started + seconds - time.monotonic(), progress)
+    spent = trainer.record.seconds if counts_earlier_time else time.monotonic() - started
+    trainer.train(seconds - spent, progress)
     return WholeTracker(practice.features, practice.model), trainer.record

@@ -1,4 +1,4 @@
-"""A network that predicts the G1's next state on flat ground, so that gradients can pass through."""
+"""A network that predicts the G1's next state on flat ground, for gradients to pass through."""
 
 from __future__ import annotations
 
@@ -100,7 +100,7 @@ class WorldModel(nn.Module):
         )
 
     def error(self, predicted: Body, true: Body) -> Tensor:
-        """Huber errors in units of a typical step's change, with the root weighing as the joints."""
+        """Huber errors in units of a step's typical change. The root weighs as all the joints."""
 
         def size(difference: Tensor) -> Tensor:
             return ((difference.square() + 0.04).sqrt() - 0.2).mean(-1)
