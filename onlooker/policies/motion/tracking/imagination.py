@@ -30,10 +30,10 @@ class ImaginationSettings:
     model_updates: int = 1
     model_batch: float = 3.0
     """Windows for each world, as is `policy_batch`."""
-    policy_batch: float = 0.625
-    horizon: int = 32
-    discount: float = 0.99
-    model_rate: float = 1.2e-3
+    policy_batch: float = 0.44
+    horizon: int = 50
+    """A fall takes about a second. With a shorter horizon the policy does not see it coming."""
+    model_rate: float = 1e-3
     policy_rate: float = 5e-4
     averaging: float = 0.98
 
@@ -169,11 +169,9 @@ class Imagination:
         poses = Pose(*bodies[:3])
         reward = practice.reward(poses, wanted, actions)
         height, tilt = fall_margins(poses, wanted)
-        goes_on = (
-            settings.discount * (torch.sigmoid(height / 0.03) * torch.sigmoid(tilt / 0.06))[1:]
-        )
+        goes_on = (torch.sigmoid(height / 0.03) * torch.sigmoid(tilt / 0.06))[1:]
         weight = torch.cat([torch.ones_like(goes_on[:1]), goes_on[:-1].cumprod(0)])
-        self._optimizers["actor"].minimise(-(weight * reward).mean(), rate)
+        self._optimizers["actor"].minimise(-(weight * reward.clamp(min=-1)).mean(), rate)
         self.imagined_reward = reward.mean().item()
         for average, trained in zip(
             practice.model.parameters(), self._policy.parameters(), strict=True

@@ -27,7 +27,9 @@ _TERMS = {
     "joint velocity": (0.3, 1.5),
 }
 _KEY_PART_TERMS = ("wrists", "feet", "foot height", "wrist velocity", "foot velocity")
-_ACTION_RATE, _ACTION_SIZE, _PAST_LIMIT = 1.0, 0.03, 1.0
+# Costs for each metre, metre a second and radian. They keep balance first when errors are large.
+_BALANCE = {"root": 0.7, "root velocity": 0.25, "orientation": 0.4}
+_ACTION_RATE, _ACTION_SIZE, _PAST_LIMIT = 0.5, 0.03, 1.0
 _LIMIT_MARGIN = 0.03
 MAX_DROP, MAX_TILT, MAX_DISTANCE = 0.25, 0.8, 0.5
 
@@ -82,6 +84,8 @@ class TrackingReward(nn.Module):
         ]
         reached = poses.joint_pos[1:]
         cost = _PAST_LIMIT * (reached - reached.clamp(*self.limits)).square().sum(-1)
+        for name, weight in _BALANCE.items():
+            cost = cost + weight * ((squares[name][..., 0] + 0.01).sqrt() - 0.1)
         cost = cost + _ACTION_RATE * actions.diff(dim=0).square().mean(-1)
         cost = cost + _ACTION_SIZE * actions[1:].square().mean(-1)
         return torch.stack(paid).sum(0) / sum(weight for weight, _ in self._terms.values()) - cost

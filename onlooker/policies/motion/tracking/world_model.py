@@ -21,6 +21,8 @@ _SOLE = [
     (0.12, -0.03, -0.035),
 ]
 _SPEEDS = 6 + JOINTS
+# An imagined fall goes on through states that were never seen, and must not blow up.
+_MAX_INPUT = 10.0
 _HIDDEN = (320, 320, 320)
 # Contacts act late in a step more often than the mean of the two speeds would have it.
 _NEW_SPEED_SHARE = 0.6
@@ -84,7 +86,7 @@ class WorldModel(nn.Module):
             (last_target - target) * stiffness * (dynamics[:, :1] + 1),
             0.5 * dynamics,
         ]
-        seen = torch.cat(inputs, 1)
+        seen = torch.cat(inputs, 1).clamp(-_MAX_INPUT, _MAX_INPUT)
         output = self.network(seen[None]).squeeze(0).addmm(seen, self.linear)
         change, correction = (output * self.output_scale).chunk(2, 1)
         step = correction.add(speeds.add(change, alpha=_NEW_SPEED_SHARE), alpha=PERIOD)
