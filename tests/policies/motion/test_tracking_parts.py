@@ -1,0 +1,172 @@
+from dataclasses import replace
+
+import mujoco
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.transform import Rotation
+
+from onlooker.core import g1
+from onlooker.core.motion import Motion
+from onlooker.envs.humanoid import G1Worlds
+from onlooker.envs.robots.g1 import g1_model
+from onlooker.policies.motion.synthesis.library import synthesise
+from onlooker.policies.motion.tracking.features import rotation_of
+from onlooker.policies.motion.tracking.references import References, Starts
+from onlooker.policies.motion.tracking.reward import Pose, TrackingReward
+from onlooker.policies.soap import Soap
+from onlooker.runtime.blending import between_stands, heading_of, starting_at
+
+CPU = torch.device("cpu")
+FIELDS = ("root_pos", "root_quat_wxyz", "joint_pos", "key_pos")
+
+
+@pytest.fixture(scope="module")
+def motions():
+    return synthesise(4, seed=3)
+
+
+@pytest.fixture(scope="module")
+def mid_stride(motions):
+    """A walk that begins and ends at speed."""
+    walk = motions[0]
+    middle = len(walk) // 2
+    return replace(
+        walk, **{name: getattr(walk, name)[middle - 50 : middle + 50] for name in FIELDS}
+    )
+
+
+def key_parts_by_mujoco(qpos):
+    data = mujoco.MjData(g1_model())
+    data.qpos = qpos
+    mujoco.mj_kinematics(g1_model(), data)
+    return np.array([data.body(name).xpos for name in g1.KEY_BODIES])
+
+
+def test_key_parts_are_where_mujoco_has_them():
+    rng = np.random.default_rng(0)
+    quats = Rotation.random(20, random_state=0).as_quat()
+    qpos = np.c_[rng.normal(size=(20, 3)), quats, rng.uniform(-1, 1, (20, 29))]
+    values = torch.tensor(qpos).float()
+    found = TrackingReward().key_parts(
+        Pose(values[:, :3], rotation_of(values[:, 3:7]), values[:, 7:])
+    )
+    assert found.numpy() == pytest.approx(
+        np.array([key_parts_by_mujoco(q) for q in qpos]), abs=1e-5
+    )
+
+
+def test_the_reward_is_in_the_world_frame_and_key_parts_can_be_left_out(motions):
+    wanted = References(motions, CPU).at(torch.arange(100, 110)[:, None])
+    exact = Pose(wanted.root_pos, rotation_of(wanted.root_quat_wxyz), wanted.joint_pos)
+    still = torch.zeros(10, 1, 29)
+
+    def pay(pose, wanted=wanted, key_parts=True):
+        return TrackingReward(key_parts)(pose, wanted, still).mean().item()
+
+    assert pay(exact) == pytest.approx(1, abs=0.01)
+    shifted = [
+        pay(exact._replace(position=exact.position + torch.tensor([x, 0, 0])))
+        for x in (0.05, 0.2, 0.45, 0.5)
+    ]
+    assert np.all(np.diff([1, *shifted]) < -0.01)
+    reaching = wanted._replace(key_pos=wanted.key_pos + torch.tensor([0, 0.2, 0.2, 0, 0])[:, None])
+    assert pay(exact, reaching) < 0.95
+    assert pay(exact, reaching, key_parts=False) == pytest.approx(1, abs=0.01)
+
+
+def test_a_clip_in_mid_stride_is_joined_smoothly_to_standing(mid_stride):
+    whole, own = between_stands(mid_stride)
+    for name in ("root_pos", "joint_pos", "key_pos"):
+        assert getattr(whole, name)[own] == pytest.approx(getattr(mid_stride, name), abs=1e-6)
+    assert np.abs((whole.root_quat_wxyz[own] * mid_stride.root_quat_wxyz).sum(1)) == pytest.approx(
+        1
+    )
+    for end in (0, -1):
+        assert whole.joint_pos[end] == pytest.approx(g1.STANDING_JOINTS)
+        qpos = np.r_[whole.root_pos[end], whole.root_quat_wxyz[end], whole.joint_pos[end]]
+        assert whole.key_pos[end] == pytest.approx(key_parts_by_mujoco(qpos), abs=0.002)
+    for name in ("root_pos", "joint_pos"):
+        joined, given = (
+            np.abs(np.diff(getattr(m, name), axis=0)).max() for m in (whole, mid_stride)
+        )
+        assert joined < 1.3 * given
+
+
+def test_a_clip_of_two_frames_is_joined_too(mid_stride):
+    short = replace(mid_stride, **{name: getattr(mid_stride, name)[:2] for name in FIELDS})
+    whole, own = between_stands(short)
+    assert (
+        isinstance(whole, Motion) and np.isfinite(whole.key_pos).all() and own.stop - own.start == 2
+    )
+
+
+def test_a_motion_is_moved_rigidly_to_the_robot(mid_stride):
+    moved = starting_at(mid_stride, np.array([3.0, -2.0, 0.7]), 2.0)
+    turn = Rotation.from_euler("z", 2.0 - heading_of(mid_stride.root_quat_wxyz[0]))
+    start = mid_stride.root_pos[0] * (1, 1, 0)
+    assert moved.key_pos[-1] == pytest.approx(
+        turn.apply(mid_stride.key_pos[-1] - start) + np.array([3, -2, 0])
+    )
+    before, after = (
+        Rotation.from_quat(np.roll(m.root_quat_wxyz, -1, 1)) for m in (mid_stride, moved)
+    )
+    assert (after * (turn * before).inv()).magnitude() == pytest.approx(0, abs=1e-6)
+
+
+def test_starts_favour_what_comes_before_failures_and_keep_to_the_curriculum(motions):
+    references = References(motions, CPU)
+    starts, uniform = (
+        Starts(motions, [1] * 4, references),
+        torch.rand(20000, 2, generator=torch.Generator().manual_seed(0)),
+    )
+
+    def share_drawn(first, last):
+        frames = starts.draw(uniform)
+        return ((frames >= first) & (frames < last)).float().mean()
+
+    starts.reweigh(0.3)
+    assert share_drawn(0, len(motions[0]) - 25) == 0  # The walk is among the harder ones.
+    starts.reweigh(1.0)
+    before, after = share_drawn(100, 150), share_drawn(175, 225)
+    starts.count(torch.full((5,), 160), torch.ones(5, dtype=torch.bool))
+    starts.reweigh(1.0)
+    assert share_drawn(100, 150) > 3 * before and share_drawn(175, 225) < after
+
+
+def test_odometry_is_late_noisy_and_drifts_by_a_hundredth():
+    worlds = G1Worlds(400)
+    qpos = torch.tensor(np.r_[0, 0, 50, 1, 0, 0, 0, g1.STANDING_JOINTS]).float().repeat(400, 1)
+    qvel = torch.zeros(400, 35)
+    qvel[:, 0] = 20
+    worlds.reset(torch.ones(400, dtype=torch.bool), qpos, qvel)
+    path = []
+    for _ in range(12):
+        worlds.step(qpos[:, 7:])
+        path.append(worlds.physics.qpos[:, :3].float().clone())
+    error = worlds.sense().odometry_pos - path[-3]
+    assert error[:, :2].norm(dim=1).mean() == pytest.approx(0.01 * 4.0, rel=0.1)
+    assert error[:, 2].std() == pytest.approx(0.01, rel=0.15) and error.mean(0).abs().max() < 0.005
+
+
+def test_soap_solves_an_ill_conditioned_fit_that_adam_does_not():
+    generator = torch.Generator().manual_seed(0)
+    mixing = torch.linalg.qr(torch.randn(12, 12, generator=generator)).Q * torch.logspace(0, -3, 12)
+    inputs = torch.randn(200, 12, generator=generator) @ mixing.T
+    targets = inputs @ torch.randn(12, 5, generator=generator)
+    ours, theirs = (torch.zeros(12, 5, requires_grad=True) for _ in range(2))
+    soap, adam = Soap([ours]), torch.optim.Adam([theirs])
+
+    def loss(weights):
+        return (inputs @ weights - targets).square().mean()
+
+    for rate in np.linspace(0.05, 0, 300):
+        soap.minimise(loss(ours), rate)
+        adam.param_groups[0]["lr"] = rate
+        adam.zero_grad()
+        loss(theirs).backward()
+        adam.step()
+    assert loss(ours) < loss(theirs) / 10
+    before = ours.detach().clone()
+    soap.minimise(loss(ours) * torch.nan, 1.0)
+    assert torch.equal(ours, before)
