@@ -40,8 +40,9 @@ def measure(policy: str, data: Path, files: dict[str, Path]) -> None:
                 policy, motions=motions, episodes=TRIALS * len(takes), **setting
             )
             print(
-                f"{label}, {'calm' if calm else 'fast'}: {found.success_rate:.1%} of {found.episodes}, "
-                f"key parts {found.key_part_error_m:.3f} m, links {found.mpjpe_m:.3f} m"
+                f"{label}, {'calm' if calm else 'fast'}: {found.success_rate:.1%} of "
+                f"{found.episodes}, key parts {found.key_part_error_m:.3f} m, "
+                f"links {found.mpjpe_m:.3f} m"
             )
             for clip in found.clips:
                 print(
