@@ -6,9 +6,10 @@ python benchmarks/mug_frame.py [--mugs PATH...] [--scenes N] [--seed N]
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import cache
+from itertools import chain
 from pathlib import Path
 
 import mujoco
@@ -26,7 +27,8 @@ from onlooker.envs.robots.panda import READY_JOINTS, panda_spec
 from onlooker.perception.mug.frame import MugFrame, NoMug
 from onlooker.perception.mug.search import find_mug
 from onlooker.perception.mug.tracker import MugTracker
-from onlooker.perception.mug.view import View, render_view
+from onlooker.policies.grasping.driver import MugPolicy
+from onlooker.policies.library import find_policy
 
 RIG = mug_rig()
 RETRACTED = np.array([0.3, 0.0, 0.35])
@@ -72,7 +74,7 @@ class Table:
 
     @staticmethod
     def at_random(mug: Mug, rng: np.random.Generator, eye: tuple = ABOVE) -> "Table":
-        position, target = np.add([eye, (0.5, 0, 0.05)], rng.uniform(-0.04, 0.04, (2, 3))).tolist()
+        position, target = np.add([eye, (0.53, 0, 0.05)], rng.uniform(-0.04, 0.04, (2, 3))).tolist()
         camera = Camera.looking_at(tuple(position), tuple(target), 640, 480, vertical_fov=0.74)
         x, y, yaw = rng.uniform((0.35, -0.16, -np.pi), (0.67, 0.16, np.pi))
         return Table(mug, x, y, yaw, bool(rng.integers(2)), camera)
@@ -178,8 +180,6 @@ def _worst_of_a_grasp(table: Table, rng: np.random.Generator) -> tuple[float, fl
         with _timed("tracker update"):
             sighting = tracker.update(depth, *table.hand)
         errors.append(table.errors(sighting.frame))
-    with _timed("render_view"):
-        render_view(sighting.points, sighting.frame.origin, 0.0, View())
     for _ in range(6):
         table.move_hand(table.hand[0] + (0, 0, 0.025), table.yaw, table.mug.handle_width)
         table.lift += 0.025
@@ -187,6 +187,17 @@ def _worst_of_a_grasp(table: Table, rng: np.random.Generator) -> tuple[float, fl
             depth = table.depth(rng, tracker.window)
         errors.append(table.errors(tracker.update(depth, *table.hand).frame))
     return tuple(np.max(errors, axis=0))
+
+
+def _time_the_policy(table: Table, rng: np.random.Generator, policy: MugPolicy) -> None:
+    attempt, name = policy.start(replace(RIG, camera=table.camera)), "depth to action, first image"
+    for _ in chain([None], table.grasping()):
+        depth = table.depth(rng)
+        if attempt.window is None:
+            return
+        with _timed(name):
+            attempt.act(depth, *table.hand, 0.08)
+        name = "depth to action, later images"
 
 
 def main(mugs: tuple[Path, ...] = (), scenes: int = 1000, seed: int = 0) -> None:
@@ -214,6 +225,11 @@ def main(mugs: tuple[Path, ...] = (), scenes: int = 1000, seed: int = 0) -> None
             f"| {np.median(axis):.1f} / {np.quantile(axis, 0.99):.1f} "
             f"| {np.median(yaw):.1f} / {np.quantile(yaw, 0.99):.1f} / {yaw.max():.0f} |"
         )
+    policy = MugPolicy(find_policy("mug"))
+    for index in range(scenes // 5):
+        rng = np.random.default_rng([seed, index])
+        with suppress(NoMug):
+            _time_the_policy(Table.at_random(shapes[index % len(shapes)], rng), rng, policy)
     print("\n| Step | CPU ms, 50% / 99% |\n|---|---|")
     for name, seconds in _seconds.items():
         median, slow = 1000 * np.quantile(seconds, (0.5, 0.99))
