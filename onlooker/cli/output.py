@@ -5,6 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, TextIO
 
 from onlooker.core.files import plain_json
@@ -19,7 +20,8 @@ def printable(text: str, stream: TextIO) -> str:
 
 
 def say(text: str, stream: TextIO) -> None:
-    print(printable(text, stream), file=stream, flush=True)
+    with suppress(BrokenPipeError):  # A reader such as `head` has had enough.
+        print(printable(text, stream), file=stream, flush=True)
 
 
 class JsonOutput:
