@@ -26,7 +26,9 @@ def test_what_is_left_out_keeps_its_default(read):
     default = mug_rig()
     assert read("") == default
     rig = read("\ufefftable_height = -0.02\r\n[gripper]\r\ndelay = 1\r\n")
-    assert rig == replace(default, table_height=-0.02, gripper=replace(default.gripper, delay=1.0))
+    arm = replace(default.arm, workspace_low=(*default.arm.workspace_low[:2], 0.012 - 0.02))
+    gripper = replace(default.gripper, delay=1.0)
+    assert rig == replace(default, table_height=-0.02, gripper=gripper, arm=arm)
 
 
 def test_every_field_of_a_rig_can_be_set(read):
@@ -68,6 +70,7 @@ def test_look_at_is_the_middle_of_an_image_of_any_size(read):
         ("table_height = nan", "table_height.*implausible"),
         ("arm.latency = 30", "arm.latency.*seconds"),
         ("arm.latency = 0.1", "arm.latency.*control period"),
+        ("arm.rate_hz = 30", "no whole number"),
         ("arm.workspace_low = [0.8, 0, 0]", "arm.workspace_low is not below"),
         ("camera.cx = 960", "camera.cx.*outside the image"),
         ("camera.position = [1, 0, -0.5]", "not above table_height"),

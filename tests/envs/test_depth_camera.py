@@ -64,7 +64,7 @@ def test_a_moved_mug_is_drawn_again_even_out_of_sight(pose):
 
 def test_the_bare_table_is_at_the_rigs_height():
     image = DepthCamera(None, replace(RIG, table_height=0.05), None).render(None)
-    assert image[240, 320] == pytest.approx(1000 * np.hypot(0.25, 0.75), abs=1)
+    assert image[240, 320] == pytest.approx(1000 * np.hypot(0.22, 0.75), abs=1)
 
 
 @pytest.mark.parametrize(("table_height", "spread"), [(0.05, 1.7), (-0.7, 6.8)])

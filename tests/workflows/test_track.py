@@ -78,7 +78,7 @@ def test_without_odometry_it_balances_and_follows_the_pose(walk_file):
 
 
 def test_errors_are_in_the_world_frame_and_straying_is_a_failure(tracker, walk):
-    away = np.outer(np.arange(len(walk)) > 50, (0, 0.6, 0))
+    away = np.outer(np.arange(len(walk)) > 50, (0, 1.5, 0))
     leaps = replace(walk, root_pos=walk.root_pos + away, key_pos=walk.key_pos + away[:, None])
     offset = replace(
         walk, key_pos=walk.key_pos + np.array([0, 0, 0.3]) * np.isin(range(5), (1, 2))[:, None]

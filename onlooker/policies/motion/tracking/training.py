@@ -21,7 +21,7 @@ Learner = Literal["world-model", "ppo"]
 
 # No share of episodes is good enough to stop at: the error goes on falling.
 _SCHEDULES = {
-    "world-model": Schedule(mastery=2.0, cool_down=500, max_iterations=2400),
+    "world-model": Schedule(mastery=2.0, cool_down=500, max_iterations=1800),
     "ppo": Schedule(mastery=2.0, cool_down=500, max_iterations=15000),
 }
 _SYNTHESISED = 150
