@@ -31,7 +31,7 @@ class Mirror:
 def test_each_head_learns_its_own_task_and_ignores_steps_that_do_not_count(device):
     torch.manual_seed(0)
     generator = torch.Generator(device).manual_seed(0)
-    model = ActorCritic(2, 1, 1, hidden=32).to(device)
+    model = ActorCritic(2, 1, 1, hidden=(32, 32)).to(device)
     ppo = Ppo(model, Mirror(generator), PpoSettings(minibatch=128, discount=0.0), generator)
     for _ in range(30):
         ppo.iterate()

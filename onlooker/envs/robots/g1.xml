@@ -117,6 +117,7 @@
       <inertial mass="7.818" pos="0.00203158 0.000339683 0.184568"
        fullinertia="0.1217 0.1098 0.02752 3.111e-05 -0.003742 -1.551e-05"/>
       <joint name="waist_pitch_joint" axis="0 1 0" range="-0.52 0.52"/>
+      <geom class="trim" size="0.035" fromto="0 0 -0.04 0 0 0.35"/>
       <geom name="torso" size="0.088" fromto="0.005 0 0.11 0.005 0 0.22"/>
       <geom class="look" size="0.06" fromto="0 -0.07 0.24 0 0.07 0.24"/>
       <geom class="dark" size="0.058" fromto="0.01 0 0.385 0.01 0 0.42"/>

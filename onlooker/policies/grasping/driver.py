@@ -103,6 +103,7 @@ class Attempt:
         )
         target, target_quat, grasp, grip, approach, finished = (output[0] for output in outputs)
         if not (self._moving or self._rig.arm.can_lift(grip, approach)):
+            self._tracker.reset()
             raise NoMug(
                 f"The handle at ({grip[0]:.2f}, {grip[1]:.2f}) m is out of the arm's reach. Turn "
                 "the mug, or move it towards the middle of the table."
