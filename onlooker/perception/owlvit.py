@@ -75,7 +75,6 @@ class OwlVit:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-        import torch
 
         device = self._device
         try:
@@ -98,10 +97,7 @@ class OwlVit:
                 f"model such as {DEFAULT_MODEL}, or a folder that holds one. The first use of a "
                 "name needs the network."
             ) from error
-        capabilities = torch.cpu.get_capabilities() if device.type == "cpu" else {}
-        # Without these instructions bfloat16 is emulated, and several times slower than float32.
-        if any(map(capabilities.get, ("avx512_bf16", "amx_bf16"))):
-            model.owlvit.vision_model.to(torch.bfloat16)
+        # It stays in float32: in bfloat16 the best box is often one that leaves out a part.
         return model.to(device).eval(), tokenizer
 
     def _encode_image(self, image: Image) -> tuple[torch.Tensor, np.ndarray]:
@@ -112,10 +108,8 @@ class OwlVit:
         method = cv2.INTER_AREA if min(image.shape[:2]) > _INPUT_SIDE else cv2.INTER_CUBIC
         square = cv2.resize(image, (_INPUT_SIDE, _INPUT_SIDE), interpolation=method)
         pixels = torch.from_numpy((square.astype(np.float32) / 255 - _CLIP_MEAN) / _CLIP_STD)
-        dtype = model.owlvit.vision_model.dtype
-        with torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16):
-            batch = pixels.permute(2, 0, 1)[None].to(self._device, dtype)
-            grid = model.image_embedder(batch, interpolate_pos_encoding=True)[0].float()
+        batch = pixels.permute(2, 0, 1)[None].to(self._device)
+        grid = model.image_embedder(batch, interpolate_pos_encoding=True)[0]
         features = grid.flatten(1, 2)
         boxes = model.box_predictor(features, grid, interpolate_pos_encoding=True)[0]
         center, size = np.split(boxes.cpu().numpy().astype(float), 2, axis=1)

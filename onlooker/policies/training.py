@@ -73,6 +73,10 @@ class Schedule:
     cool_down: int = 80
     max_iterations: int = 2000
 
+    def rate_scale(self, made: int, left: int) -> float:
+        """However short the budget, its first quarter is at the full rate."""
+        return min(left / min(self.cool_down, 0.75 * (made + left)), 1.0)
+
 
 @dataclass
 class TrainingRecord:
@@ -119,7 +123,7 @@ class Trainer:
                         break
                 try:
                     with _interrupt_deferred():
-                        entry = self._iterate(min(left / self._schedule.cool_down, 1.0))
+                        entry = self._iterate(self._schedule.rate_scale(len(record.history), left))
                         record.seconds = entry["seconds"] = earlier + time.monotonic() - started
                         _log(log, entry, self._lesson.parts)
                     self._report(progress, left)

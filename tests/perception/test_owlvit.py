@@ -21,14 +21,11 @@ def test_a_real_can_is_followed_and_absent_things_are_not_found(data):
     assert (graph.state[:, 0] == NodeState.SEEN).all()
 
     # An independent measure: nothing else in this video is a strong yellow or orange.
-    errors = []
     for (_, image), center in zip(frames, graph.center[:, 0], strict=True):
         red, green, blue = np.moveaxis(image.astype(int), 2, 0)
         rows, columns = np.nonzero((red - blue > 70) & (green - blue > 30))
         middle = [np.quantile(pixels, [0.01, 0.99]).mean() for pixels in (columns, rows)]
-        errors.append(np.abs(center[:2] - np.divide(middle, (320, 240))).max())
-    # The worst frame differs between processors, whose bfloat16 products round differently.
-    assert np.median(errors) < 0.04 and max(errors) < 0.07
+        np.testing.assert_allclose(center[:2], np.divide(middle, (320, 240)), atol=0.05)
 
 
 def test_a_colour_in_a_name_must_be_in_the_box():

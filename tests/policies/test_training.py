@@ -95,3 +95,8 @@ def test_a_world_that_blows_up_is_left_out_and_restarted(new_policy):
     assert (~outcome.counts).nonzero().flatten().tolist() == [3, 5]
     assert practice.observe().features.isfinite().all()
     assert all(part.isfinite().all() for part in practice.state_dict().values())
+
+
+@pytest.mark.parametrize(("made", "left", "scale"), [(0, 40, 1), (25, 15, 0.5), (900, 250, 0.5)])
+def test_a_short_budget_still_starts_at_the_full_rate(made, left, scale):
+    assert Schedule(cool_down=500).rate_scale(made, left) == scale
