@@ -34,7 +34,6 @@ _FIELDS = (
     *("geom_friction", "body_mass", "body_ipos", "dof_frictionloss"),
     *("actuator_gainprm", "actuator_biasprm"),
 )
-_IMPOSSIBLE_SPEED = 200.0
 
 
 class Readings(NamedTuple):
@@ -117,7 +116,7 @@ class G1Worlds:
         self._drift += ODOMETRY_DRIFT * travelled * self._drift_direction
         newest = torch.cat([position + self._drift, velocity], 1)
         self._odometry.copy_(torch.cat([self._odometry[:, 1:], newest[:, None]], 1))
-        return physics.take_faults() | ~(physics.qvel.abs() < _IMPOSSIBLE_SPEED).all(1)
+        return physics.take_faults() | physics.runaway()
 
     def sense(self) -> Readings:
         qpos, qvel, late = (

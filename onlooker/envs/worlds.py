@@ -10,9 +10,6 @@ from onlooker.envs.physics.interface import Physics
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.scene import Scene
 
-# No joint or object moves this fast (m/s or rad/s) unless the solver has failed.
-_IMPOSSIBLE_SPEED = 200.0
-
 
 class Worlds(ABC):
     """A subclass adds what its worlds' future depends on to `state`, and then resets."""
@@ -58,8 +55,7 @@ class Worlds(ABC):
         self.scene.arm.follow(command)
         self._after_step()
         self.steps += 1
-        plausible = (self.physics.qvel.abs() < _IMPOSSIBLE_SPEED).all(-1)
-        faulty = self.physics.take_faults() | ~plausible
+        faulty = self.physics.take_faults() | self.physics.runaway()
         self.spoiled |= faulty
         return faulty
 

@@ -48,6 +48,12 @@ def open_policy(path: Path, observes: str | None = None) -> tuple[InferenceSessi
     return session, metadata
 
 
+def damaged_metadata(path: str | Path, error: Exception) -> OnlookerError:
+    return OnlookerError(
+        f"{path} has damaged metadata ({error!r}). Restore it, or export it again."
+    )
+
+
 class Policy:
     """Call `act` at `rate_hz` with the newest graph and the state that the last call returned."""
 
@@ -62,9 +68,7 @@ class Policy:
             self._objects: list[str] = metadata["objects"]
             self._reset = np.array(metadata["state"]["reset"], np.float32)
         except (KeyError, TypeError, ValueError) as error:
-            raise OnlookerError(
-                f"{path} has damaged metadata ({error!r}). Restore it, or export it again."
-            ) from error
+            raise damaged_metadata(path, error) from error
 
     def initial_state(self, scenes: int = 1) -> np.ndarray:
         return np.tile(self._reset, (scenes, 1))

@@ -13,7 +13,7 @@ from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
 from onlooker.runtime.blending import between_stands, heading_of, starting_at
-from onlooker.runtime.policy import open_policy
+from onlooker.runtime.policy import damaged_metadata, open_policy
 
 OBSERVES = "g1_motion"
 MOTION_INPUTS = ("root_pos", "root_quat_wxyz", "joint_pos", "key_pos")
@@ -40,9 +40,7 @@ class Tracker:
             self._offsets = np.array(metadata["window"], int)
             self._reset = np.array(metadata["state"]["reset"], np.float32)
         except (KeyError, TypeError, ValueError) as error:
-            raise OnlookerError(
-                f"{path} has damaged metadata ({error!r}). Restore it, or export it again."
-            ) from error
+            raise damaged_metadata(path, error) from error
 
     def start(
         self,

@@ -6,6 +6,9 @@ import mujoco
 import torch
 from torch import Tensor
 
+# No joint or object moves this fast (m/s or rad/s) unless the solver has failed.
+_IMPOSSIBLE_SPEED = 200.0
+
 
 class Physics(ABC):
     """Many worlds of one model. The tensors are live: write to them in place.
@@ -40,6 +43,10 @@ class Physics(ABC):
         """All that a world's future depends on."""
         motion = [self.qpos, self.qvel, self.qacc_warmstart]
         return [*motion, self.ctrl, self.mocap_pos, self.mocap_quat]
+
+    def runaway(self) -> Tensor:
+        """Which worlds move impossibly fast, or hold NaN speeds."""
+        return ~(self.qvel.abs() < _IMPOSSIBLE_SPEED).all(-1)
 
     @abstractmethod
     def step(self, substeps: int, poses: bool = True) -> None:

@@ -16,7 +16,7 @@ from onlooker.perception.mug.depth import Unit, Window
 from onlooker.perception.mug.frame import MugFrame, NoMug
 from onlooker.perception.mug.tracker import MugTracker, Sighting
 from onlooker.perception.mug.view import View, render_view
-from onlooker.runtime.policy import open_policy
+from onlooker.runtime.policy import damaged_metadata, open_policy
 
 OBSERVES = "mug_view"
 INPUT_NAMES = (
@@ -55,9 +55,7 @@ class MugPolicy:
             self._turned = bool(metadata["mug_frame"]["observation"])
             self._reset = np.array([metadata["state"]["reset"]], np.float32)
         except (AttributeError, KeyError, TypeError, ValueError) as error:
-            raise OnlookerError(
-                f"{path} has damaged metadata ({error!r}). Restore it, or export it again."
-            ) from error
+            raise damaged_metadata(path, error) from error
 
     def start(self, rig: Rig | None = None, depth_unit: Unit | None = None) -> Attempt:
         """Begin on one mug. Without a unit, integers are millimetres and floats are metres."""
