@@ -37,6 +37,10 @@ _LIMBS = (
 _JOINTS = {f"{side}_{name}_joint": limb[name] for side, limb in _LIMBS for name in limb}
 
 JOINT_NAMES = tuple(_JOINTS)
+_LOCKED_WAIST = ("waist_roll_joint", "waist_pitch_joint")
+_WRIST_BENDS = tuple(name for name, (motor, _) in _JOINTS.items() if motor is _WRIST)
+MISSING_JOINTS = {29: (), 27: _LOCKED_WAIST, 23: _LOCKED_WAIST + _WRIST_BENDS}
+"""What each variant lacks, by its number of joints."""
 ARMATURE, MAX_TORQUE, MAX_SPEED = np.array([motor for motor, _ in _JOINTS.values()]).T
 STANDING_JOINTS = np.array([angle for _, angle in _JOINTS.values()])
 STANDING_HEIGHT = 0.757

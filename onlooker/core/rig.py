@@ -1,10 +1,10 @@
-"""The set-up around the arm, which training and deployment must agree on."""
+"""The set-up around the robot, which training and deployment must agree on."""
 
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from onlooker.core import panda
+from onlooker.core import g1, panda
 from onlooker.core.camera import Camera, Vector
 
 
@@ -81,6 +81,23 @@ class DepthNoise:
 
 
 @dataclass(frozen=True)
+class G1Motors:
+    """How a G1's motors answer their commands."""
+
+    variant: int = len(g1.JOINT_NAMES)
+    """How many joints it has."""
+    stiffness: float = 1.0
+    """What the motors deliver, as a factor on the commanded gain. So is `damping`."""
+    damping: float = 1.0
+    latency: float = 0.0075
+    """From a reading of the sensors until the command that answers it takes effect."""
+
+    @property
+    def missing_joints(self) -> tuple[str, ...]:
+        return g1.MISSING_JOINTS[self.variant]
+
+
+@dataclass(frozen=True)
 class Rig:
     """The defaults describe the simulated rig."""
 
@@ -91,6 +108,7 @@ class Rig:
     depth_noise: DepthNoise = field(default_factory=DepthNoise)
     table_height: float = 0.0
     """The table's top in the base frame."""
+    g1: G1Motors = field(default_factory=G1Motors)
 
 
 def mug_rig() -> Rig:

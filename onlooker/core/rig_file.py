@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from onlooker.core import panda
+from onlooker.core import g1, panda
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
@@ -33,6 +33,7 @@ class _Setting(NamedTuple):
 
 _POINT = _Setting(-5, 5, "metres", length=3)
 _SHARE = _Setting(0, 1, "fractions of one")
+_FACTOR = _Setting(0.3, 3, "multiples of the commanded gain")
 _SCATTER = _Setting(0, 0.05, "metres")
 _SETTINGS: dict[str, Any] = {
     "format_version": _Setting(1, 1e6, "whole numbers", whole=True),
@@ -81,6 +82,12 @@ _SETTINGS: dict[str, Any] = {
         "grazing_angle": _Setting(0.5, 1.57, "radians"),
         "edge_dropout": _SHARE,
         "flying": _SHARE,
+    },
+    "g1": {
+        "variant": _Setting(23, 29, "joints", whole=True),
+        "stiffness": _FACTOR,
+        "damping": _FACTOR,
+        "latency": _Setting(0, 0.06, "seconds"),
     },
 }
 
@@ -216,4 +223,8 @@ def _check_agreement(rig: Rig) -> None:
         raise OnlookerError(
             "arm.workspace_low is not below arm.workspace_high on every axis. Give the box's "
             "lowest and highest corner."
+        )
+    if rig.g1.variant not in g1.MISSING_JOINTS:
+        raise OnlookerError(
+            f"g1.variant = {rig.g1.variant} is no G1. Write 29, 27 (a locked waist) or 23."
         )

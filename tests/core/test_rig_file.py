@@ -78,6 +78,8 @@ def test_look_at_is_the_middle_of_an_image_of_any_size(read):
         ("camera.quat_wxyz = [1, 0, 0, 0]", "away from the table.*w first"),
         ("camera.look_at = [0.75, 0, 0]", "straight above or below"),
         ("[camera]\nlook_at = [0, 0, 0]\nquat_wxyz = [0, 1, 0, 0]", "Keep one"),
+        ("g1.variant = 25", "g1.variant = 25 is no G1"),
+        ("g1.stiffness = 40", "g1.stiffness.*multiples"),
         ("format_version = 2\nnovelty = 1", "format version 2.*Upgrade"),
         ("[camera", "cannot be read as a rig"),
     ],
@@ -95,6 +97,17 @@ def test_a_missing_file_is_refused(tmp_path):
 def test_a_rig_survives_a_policys_metadata():
     rig = replace(mug_rig(), table_height=0.03)
     assert rig_from_dict(json.loads(json.dumps(asdict(rig)))) == rig
+
+
+def test_metadata_from_before_the_g1_section_opens():
+    stored = asdict(mug_rig())
+    del stored["g1"]
+    assert rig_from_dict(stored) == mug_rig()
+
+
+@pytest.mark.parametrize("variant", [23, 27, 29])
+def test_a_g1_variant_is_its_number_of_joints(read, variant):
+    assert len(read(f"g1.variant = {variant}").g1.missing_joints) == 29 - variant
 
 
 def test_the_manuals_example_is_read(read):
