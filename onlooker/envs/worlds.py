@@ -53,6 +53,10 @@ class Worlds(ABC):
     def step(self, command: Command) -> Tensor:
         """Run one control period, and return which worlds went wrong and must be reset."""
         self.scene.arm.follow(command)
+        return self.end_period()
+
+    def end_period(self) -> Tensor:
+        """The rest of `step`, for a caller that has driven the physics itself."""
         self._after_step()
         self.steps += 1
         faulty = self.physics.take_faults() | self.physics.runaway()
