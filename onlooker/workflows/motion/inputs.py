@@ -9,11 +9,11 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress, silent
 from onlooker.policies.motion.files import QuatOrder, is_g1_file, load_motion
-from onlooker.policies.motion.files.archives import array_sizes
 from onlooker.policies.motion.files.tables import is_motion_table
 from onlooker.policies.motion.human.reading import read_human
 from onlooker.policies.motion.retargeting.retarget import retarget
 from onlooker.policies.motion.variants import resampled
+from onlooker.runtime.archives import array_sizes
 
 SUFFIXES = (".bvh", ".amc", ".npy", ".npz", ".csv", ".pkl")
 

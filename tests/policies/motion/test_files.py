@@ -9,10 +9,11 @@ from scipy.spatial.transform import Rotation
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
-from onlooker.policies.motion.files import archives, load_motion, save_motion, tables
+from onlooker.policies.motion.files import load_motion, save_motion, tables
 from onlooker.policies.motion.poses import joint_limits, posed
 from onlooker.policies.motion.synthesis.library import synthesise
 from onlooker.policies.motion.variants import retimed
+from onlooker.runtime import archives
 
 NAMES = np.array(g1.JOINT_NAMES)
 ROOT_NAMES = ["root_x", "root_y", "root_z", "qx", "qy", "qz", "qw"]

@@ -7,11 +7,11 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import check_version
 from onlooker.envs.robots.g1 import g1_model
-from onlooker.policies.motion.files.recording import QuatOrder, Recording, joint_columns
-from onlooker.policies.motion.files.saving import FORMAT_VERSION
+from onlooker.policies.motion.files.recording import QuatOrder, Recording
 from onlooker.policies.motion.poses import posed
+from onlooker.runtime.archives import Arrays
+from onlooker.runtime.motion_file import check_format, joint_columns
 
 JOINT_KEYS = ("joint_pos", "dof_pos", "qpos")
 _NAME_KEYS = ("joint_names", "dof_names")
@@ -33,39 +33,10 @@ _ROOT_COLUMNS = 7
 _BODY_TOLERANCE = 0.03  # Metres. Unitree's revisions of the model differ by one centimetre.
 
 
-class _Arrays:
-    """A file's arrays, each checked as it is taken."""
-
-    def __init__(self, path: Path, arrays: dict[str, np.ndarray]) -> None:
-        self.path, self.arrays = path, arrays
-
-    def first(self, *keys: str) -> str | None:
-        return next((key for key in keys if key in self.arrays), None)
-
-    def numbers(self, key: str, dimensions: int) -> np.ndarray:
-        if key not in self.arrays:
-            raise OnlookerError(f"{self.path} lacks `{key}`. Export it again with that array.")
-        values = self.arrays[key]
-        if values.size == 1 and not dimensions:
-            values = values.reshape(())
-        if values.dtype.kind not in "fiu" or values.ndim != dimensions or not values.size:
-            wanted = f"numbers in {dimensions} dimensions" if dimensions else "one number"
-            raise OnlookerError(
-                f"{self.path} has a `{key}` of type {values.dtype} and shape {values.shape}. "
-                f"Export it as {wanted}."
-            )
-        return values.astype(float)
-
-    def words(self, key: str) -> list[str]:
-        words = self.arrays[key].ravel().tolist() if key in self.arrays else []
-        return [w.decode(errors="replace") if isinstance(w, bytes) else str(w) for w in words]
-
-
 def from_arrays(path: Path, arrays: dict[str, np.ndarray]) -> Recording:
-    file = _Arrays(path, arrays)
+    file = Arrays(path, arrays)
     if ours := "format_version" in arrays:
-        version = np.nan_to_num(file.numbers("format_version", 0))
-        check_version(path, int(version), FORMAT_VERSION)
+        check_format(file)
     columns = file.numbers(file.first(*JOINT_KEYS) or JOINT_KEYS[0], 2)
     names = file.words(file.first(*_NAME_KEYS) or _NAME_KEYS[0])
     count = len(names) or len(g1.JOINT_NAMES)
@@ -93,7 +64,7 @@ def from_arrays(path: Path, arrays: dict[str, np.ndarray]) -> Recording:
     )
 
 
-def _beyond_mimic(file: _Arrays, fps: float | None, joints: np.ndarray, named: bool) -> Recording:
+def _beyond_mimic(file: Arrays, fps: float | None, joints: np.ndarray, named: bool) -> Recording:
     places, turns = file.numbers("body_pos_w", 3), file.numbers("body_quat_w", 3)
     bodies = file.words("body_names") or ["pelvis"]
     fits = places.shape == (len(joints), places.shape[1], 3) and turns.shape[2] == 4

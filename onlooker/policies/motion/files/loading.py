@@ -5,14 +5,15 @@ from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
-from onlooker.policies.motion.files.archives import array_sizes, read_arrays
 from onlooker.policies.motion.files.floor import on_the_floor
 from onlooker.policies.motion.files.glitches import without_glitches
 from onlooker.policies.motion.files.layouts import JOINT_KEYS, KEYS, from_arrays
 from onlooker.policies.motion.files.limits import slowed_clock, within_ranges, within_speeds
-from onlooker.policies.motion.files.recording import MAX_BYTES, MAX_FRAMES, QuatOrder, as_motion
+from onlooker.policies.motion.files.recording import QuatOrder, as_motion
 from onlooker.policies.motion.files.tables import from_table
 from onlooker.policies.motion.poses import posed
+from onlooker.runtime.archives import MAX_BYTES, array_sizes, read_arrays
+from onlooker.runtime.motion_file import MAX_FRAMES
 
 SUFFIXES = (".npz", ".csv", ".pkl")
 _MOST_SLOWING = 10

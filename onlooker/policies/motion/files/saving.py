@@ -7,8 +7,7 @@ import numpy as np
 from onlooker.core import g1
 from onlooker.core.files import atomic_path
 from onlooker.core.motion import Motion
-
-FORMAT_VERSION = 1
+from onlooker.runtime.motion_file import FORMAT_VERSION
 
 
 def save_motion(path: Path, motion: Motion) -> None:

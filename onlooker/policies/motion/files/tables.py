@@ -8,13 +8,8 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
-from onlooker.policies.motion.files.recording import (
-    MAX_FRAMES,
-    QuatOrder,
-    Recording,
-    joint_columns,
-    plain_name,
-)
+from onlooker.policies.motion.files.recording import QuatOrder, Recording
+from onlooker.runtime.motion_file import MAX_FRAMES, joint_columns, plain_name
 
 LAFAN1_FPS = 30.0
 _COLUMNS = 7 + len(g1.JOINT_NAMES)

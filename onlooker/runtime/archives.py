@@ -8,12 +8,40 @@ from pathlib import Path
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.policies.motion.files.recording import MAX_BYTES
 
+MAX_BYTES = 2**28
 _PICKLE_ADVICE = (
     "which can run any code when it is opened. If you trust its source, convert it with "
     "`onlooker retarget --allow-pickle`."
 )
+
+
+class Arrays:
+    """A file's arrays, each checked as it is taken."""
+
+    def __init__(self, path: Path, arrays: dict[str, np.ndarray]) -> None:
+        self.path, self.arrays = path, arrays
+
+    def first(self, *keys: str) -> str | None:
+        return next((key for key in keys if key in self.arrays), None)
+
+    def numbers(self, key: str, dimensions: int) -> np.ndarray:
+        if key not in self.arrays:
+            raise OnlookerError(f"{self.path} lacks `{key}`. Export it again with that array.")
+        values = self.arrays[key]
+        if values.size == 1 and not dimensions:
+            values = values.reshape(())
+        if values.dtype.kind not in "fiu" or values.ndim != dimensions or not values.size:
+            wanted = f"numbers in {dimensions} dimensions" if dimensions else "one number"
+            raise OnlookerError(
+                f"{self.path} has a `{key}` of type {values.dtype} and shape {values.shape}. "
+                f"Export it as {wanted}."
+            )
+        return values.astype(float)
+
+    def words(self, key: str) -> list[str]:
+        words = self.arrays[key].ravel().tolist() if key in self.arrays else []
+        return [w.decode(errors="replace") if isinstance(w, bytes) else str(w) for w in words]
 
 
 def array_sizes(path: Path) -> dict[str, int]:
