@@ -98,6 +98,14 @@ class G1Motors:
 
 
 @dataclass(frozen=True)
+class Mount:
+    """A camera's optical frame in the frame of the hand's tool point."""
+
+    position: Vector
+    quat_wxyz: tuple[float, float, float, float]
+
+
+@dataclass(frozen=True)
 class Rig:
     """The defaults describe the simulated rig."""
 
@@ -109,6 +117,7 @@ class Rig:
     table_height: float = 0.0
     """The table's top in the base frame."""
     g1: G1Motors = field(default_factory=G1Motors)
+    wrist_camera: Mount | None = None
 
 
 def mug_rig() -> Rig:

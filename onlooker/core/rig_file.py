@@ -13,7 +13,7 @@ from onlooker.core import g1, panda
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
-from onlooker.core.rig import Rig
+from onlooker.core.rig import Mount, Rig
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -32,6 +32,7 @@ class _Setting(NamedTuple):
 
 
 _POINT = _Setting(-5, 5, "metres", length=3)
+_QUAT = _Setting(-1, 1, "a unit quaternion", length=4)
 _SHARE = _Setting(0, 1, "fractions of one")
 _FACTOR = _Setting(0.3, 3, "multiples of the commanded gain")
 _SCATTER = _Setting(0, 0.05, "metres")
@@ -41,7 +42,7 @@ _SETTINGS: dict[str, Any] = {
     "camera": {
         "position": _POINT,
         "look_at": _POINT,
-        "quat_wxyz": _Setting(-1, 1, "a unit quaternion", length=4),
+        "quat_wxyz": _QUAT,
         "width": _Setting(64, 8192, "pixels", whole=True),
         "height": _Setting(48, 8192, "pixels", whole=True),
         "fx": _Setting(30, 20000, "pixels"),
@@ -49,6 +50,7 @@ _SETTINGS: dict[str, Any] = {
         "cx": _Setting(1, 8192, "pixels"),
         "cy": _Setting(1, 8192, "pixels"),
     },
+    "wrist_camera": {"position": _Setting(-0.5, 0.5, "metres", length=3), "quat_wxyz": _QUAT},
     "arm": {
         "rate_hz": _Setting(2, 100, "hertz"),
         "latency": _Setting(0, 0.5, "seconds"),
@@ -110,7 +112,8 @@ def read_rig(path: Path, defaults: Rig) -> Rig:
         raised = settings.get("table_height", defaults.table_height) - defaults.table_height
         x, y, floor = defaults.arm.workspace_low
         arm = replace(defaults.arm, workspace_low=(x, y, floor + raised))
-        rig = _updated(replace(defaults, camera=camera, arm=arm), settings)
+        mount = _mount(settings.pop("wrist_camera", None)) or defaults.wrist_camera
+        rig = _updated(replace(defaults, camera=camera, arm=arm, wrist_camera=mount), settings)
         _check_agreement(rig)
     except OnlookerError as error:
         raise OnlookerError(f"{path}: {error}") from None
@@ -119,7 +122,17 @@ def read_rig(path: Path, defaults: Rig) -> Rig:
 
 def rig_from_dict(content: Mapping[str, Any]) -> Rig:
     """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
-    return _updated(Rig(), content)
+    rest = dict(content)
+    return _updated(Rig(wrist_camera=_mount(rest.pop("wrist_camera", None))), rest)
+
+
+def _mount(settings: Mapping[str, Any] | None) -> Mount | None:
+    if not settings:
+        return None
+    if missing := {"position", "quat_wxyz"} - set(settings):
+        raise OnlookerError(f"wrist_camera.{missing.pop()} is missing. Run `onlooker calibrate`.")
+    _check_unit("wrist_camera", settings["quat_wxyz"])
+    return Mount(tuple(settings["position"]), tuple(settings["quat_wxyz"]))
 
 
 def _updated(old: Any, new: Any) -> Any:
@@ -184,11 +197,15 @@ def _camera(settings: dict[str, Any], default: Camera) -> Camera:
     return camera
 
 
-def _rotation(quat_wxyz: tuple[float, ...]) -> np.ndarray:
+def _check_unit(section: str, quat_wxyz: tuple[float, ...]) -> None:
     length = np.linalg.norm(quat_wxyz)
     if abs(length - 1) > 0.01:
-        raise OnlookerError(f"camera.quat_wxyz has length {length:.3f}. Give a unit quaternion.")
-    w, *axis = np.divide(quat_wxyz, length)
+        raise OnlookerError(f"{section}.quat_wxyz has length {length:.3f}. Give a unit quaternion.")
+
+
+def _rotation(quat_wxyz: tuple[float, ...]) -> np.ndarray:
+    _check_unit("camera", quat_wxyz)
+    w, *axis = np.divide(quat_wxyz, np.linalg.norm(quat_wxyz))
     cross = np.cross(np.eye(3), axis)
     return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)
 

@@ -8,8 +8,10 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.rig import Rig, mug_rig
+from onlooker.core.rig import Mount, Rig, mug_rig
 from onlooker.core.rig_file import read_rig, rig_from_dict
+
+WRIST = Mount((0.05, 0.0, -0.04), (0.6, 0.0, 0.0, 0.8))
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def test_what_is_left_out_keeps_its_default(read):
 
 
 def test_every_field_of_a_rig_can_be_set(read):
-    rig = Rig(table_height=0.01)
+    rig = Rig(table_height=0.01, wrist_camera=WRIST)
     lines = ["table_height = 0.01"]
     for field in fields(rig):
         if is_dataclass(section := getattr(rig, field.name)):
@@ -78,6 +80,7 @@ def test_look_at_is_the_middle_of_an_image_of_any_size(read):
         ("camera.quat_wxyz = [1, 0, 0, 0]", "away from the table.*w first"),
         ("camera.look_at = [0.75, 0, 0]", "straight above or below"),
         ("[camera]\nlook_at = [0, 0, 0]\nquat_wxyz = [0, 1, 0, 0]", "Keep one"),
+        ("wrist_camera.position = [0, 0, 0]", "wrist_camera.quat_wxyz is missing"),
         ("g1.variant = 25", "g1.variant = 25 is no G1"),
         ("g1.stiffness = 40", "g1.stiffness.*multiples"),
         ("format_version = 2\nnovelty = 1", "format version 2.*Upgrade"),
@@ -95,13 +98,13 @@ def test_a_missing_file_is_refused(tmp_path):
 
 
 def test_a_rig_survives_a_policys_metadata():
-    rig = replace(mug_rig(), table_height=0.03)
+    rig = replace(mug_rig(), table_height=0.03, wrist_camera=WRIST)
     assert rig_from_dict(json.loads(json.dumps(asdict(rig)))) == rig
 
 
 def test_metadata_from_before_the_g1_section_opens():
     stored = asdict(mug_rig())
-    del stored["g1"]
+    del stored["g1"], stored["wrist_camera"]
     assert rig_from_dict(stored) == mug_rig()
 
 
