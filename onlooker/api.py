@@ -34,6 +34,7 @@ def teach(
     task: str | None = None,
     *,
     demos: str | Path | None = None,
+    rig: str | Path | None = None,
     out: str | Path | None = None,
     seed: int = 0,
     device: Device = "auto",
@@ -49,6 +50,7 @@ def teach(
     return teach(
         task,
         demos=_optional_path(demos),
+        rig=_optional_path(rig),
         out=_optional_path(out),
         seed=seed,
         device=device,

@@ -23,7 +23,7 @@ Motions = Annotated[
     arg(metavar="PATH...", help="For track: G1 or human motion files, or folders of them."),
 ]
 Rig = Annotated[
-    Path | None, arg(metavar="FILE", help="For mugs: a TOML file with the camera and the table.")
+    Path | None, arg(metavar="FILE", help="A TOML file with the camera, table and gains.")
 ]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 
@@ -58,6 +58,7 @@ class Teach(Training):
     """A name from `onlooker list`. Without --demos, a script demonstrates it."""
     demos: Annotated[Path | None, arg(metavar="DIR")] = None
     """Demonstrations to learn from."""
+    rig: Rig = None
 
 
 @dataclass(kw_only=True)

@@ -28,6 +28,7 @@ def build_model(task: Task, rig: Rig) -> mujoco.MjModel:
 
 def table_spec(rig: Rig, bodies: str = "") -> mujoco.MjSpec:
     spec = mujoco.MjSpec.from_string(_TABLE.format(bodies=bodies))
+    spec.geom("table").pos[2] = rig.table_height
     spec.attach(panda_spec(rig), prefix="panda_", frame=spec.worldbody.add_frame())
     spec.option.timestep = 0.01
     # The others apply the hand's damping after contacts are solved, and a grasp then creeps.
@@ -44,7 +45,7 @@ class Scene:
     def __init__(self, physics: Physics, rig: Rig, generator: torch.Generator) -> None:
         self.physics = physics
         self.arm = Panda(physics, rig)
-        self._generator = generator
+        self._generator, self._table_height = generator, rig.table_height
 
     def uniform(self, low: float, high: float) -> Tensor:
         """One random number for each world."""
@@ -71,8 +72,9 @@ class Scene:
         return velocity[:, :3].norm(dim=-1), velocity[:, 3:].norm(dim=-1)
 
     def place(self, body: str, position: Tensor, yaw: Tensor) -> None:
-        """Set the pose of a free or a fixed (mocap) body."""
+        """Set the pose of a free or a fixed (mocap) body. Its height counts from the table."""
         physics = self.physics
+        position = position + self.point(0, 0, self._table_height)
         found = physics.model.body(body)
         if found.mocapid[0] >= 0:
             physics.mocap_pos[:, found.mocapid[0]] = position

@@ -2,17 +2,21 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import torch
 
+from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
+from onlooker.core.rig import Rig
+from onlooker.core.rig_file import read_rig, rig_from_dict
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks import make_task
 from onlooker.policies.rates import Rate, check_episodes
 from onlooker.policies.seeds import evaluation_seed
-from onlooker.runtime.policy import Action, Policy
+from onlooker.runtime.policy import Action, Policy, damaged_metadata
 
 _MAX_WORLDS = 500
 
@@ -32,6 +36,21 @@ class Evaluation:
     """How often the policy itself judged each stage done."""
 
 
+def rig_for(policy: Policy, file: Path | None = None) -> Rig:
+    """The rig that the policy was trained for, changed by what `file` says."""
+    try:
+        trained = rig_from_dict(policy.metadata["rig"])
+    except (AttributeError, TypeError) as error:
+        raise damaged_metadata(policy.path, error) from error
+    rig = trained if file is None else read_rig(file, trained)
+    if rig.arm.rate_hz != policy.rate_hz:
+        raise OnlookerError(
+            f"{file} has arm.rate_hz = {rig.arm.rate_hz:g}, and {policy.path} runs at "
+            f"{policy.rate_hz:g}. Remove the key, or train with this rig."
+        )
+    return rig
+
+
 def run_policy(policy: Policy, simulation: Simulation) -> Iterator[Action]:
     """Yield after each control step, until every world has finished or run out of time."""
     state = policy.initial_state(simulation.num_worlds)
@@ -45,12 +64,18 @@ def run_policy(policy: Policy, simulation: Simulation) -> Iterator[Action]:
 
 
 def evaluate_policy(
-    policy: Policy, episodes: int, seed: int, device: str = "cpu", progress: Progress = silent
+    policy: Policy,
+    episodes: int,
+    seed: int,
+    device: str = "cpu",
+    progress: Progress = silent,
+    rig_file: Path | None = None,
 ) -> Evaluation:
     """An episode is judged once: when the policy says that it has finished, or at the limit."""
     check_episodes(episodes)
     task, worlds = make_task(policy.task), min(episodes, _MAX_WORLDS)
-    simulation = Simulation(task, worlds, seed=evaluation_seed(seed), device=device)
+    rig = rig_for(policy, rig_file)
+    simulation = Simulation(task, worlds, seed=evaluation_seed(seed), device=device, rig=rig)
     batches = []
     for first in range(0, episodes, worlds):
         batches.append(_run_batch(policy, simulation, progress, first, episodes))

@@ -50,4 +50,4 @@ def evaluate(
         from onlooker.workflows.mug.evaluate import evaluate_mug
 
         return evaluate_mug(path, mugs, rig, report, episodes, seed, device, progress)
-    return evaluate_policy(Policy(path), episodes, seed, device, progress)
+    return evaluate_policy(Policy(path), episodes, seed, device, progress, rig)

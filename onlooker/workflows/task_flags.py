@@ -1,15 +1,17 @@
-"""The flags that only one task takes."""
+"""The flags that only some tasks take."""
 
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.tasks import MUG, TRACK
+from onlooker.envs.tasks import MUG, TASKS, TRACK
 
-_OWNERS = dict.fromkeys(("mugs", "rig", "report", "steps"), MUG)
-_OWNERS |= dict.fromkeys(("motions", "model", "without_odometry", "minutes"), TRACK)
+_OWNERS: dict[str, tuple[str, ...]] = {"rig": (*TASKS, MUG)}
+_OWNERS |= dict.fromkeys(("mugs", "report", "steps"), (MUG,))
+_OWNERS |= dict.fromkeys(("motions", "model", "without_odometry", "minutes"), (TRACK,))
 
 
 def check_flags(task: str, **flags: object) -> None:
     for flag, value in flags.items():
-        if value and _OWNERS[flag] != task:
+        if value and task not in _OWNERS[flag]:
+            owners = ", ".join(_OWNERS[flag])
             raise OnlookerError(
-                f"--{flag.replace('_', '-')} is for {_OWNERS[flag]}, and not for {task}. Drop it."
+                f"--{flag.replace('_', '-')} is for {owners}, and not for {task}. Drop it."
             )

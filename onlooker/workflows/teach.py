@@ -7,6 +7,8 @@ from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
+from onlooker.core.rig import Rig
+from onlooker.core.rig_file import read_rig
 from onlooker.envs.tasks import TASKS, make_task
 from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.store import Episode, open_episodes
@@ -24,6 +26,7 @@ def teach(
     task: str | None = None,
     *,
     demos: Path | None = None,
+    rig: Path | None = None,
     out: Path | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -46,7 +49,9 @@ def teach(
         make_task(task)
     elif not (resume and out):
         raise OnlookerError(f"Name a task ({', '.join(TASKS)}), or give --demos DIR.")
-    with open_run(task, out, resume, seed, device, num_envs, demos_from=given) as (run, config):
+    set_up = read_rig(rig, Rig()) if rig else None
+    opened = open_run(task, out, resume, seed, device, num_envs, demos_from=given, rig=set_up)
+    with opened as (run, config):
         if config.reward_from is not None or config.task not in TASKS:
             raise OnlookerError(f"{run} was not begun by `teach`. Resume it as it was begun.")
         if not (run / REWARD_JSON).exists():

@@ -11,6 +11,8 @@ from pathlib import Path
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, read_json, write_json
 from onlooker.core.progress import Progress, silent
+from onlooker.core.rig import Rig
+from onlooker.core.rig_file import read_rig, rig_from_dict
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.task import Task
 from onlooker.envs.tasks import MUG, TRACK, make_task
@@ -83,7 +85,9 @@ def train(
     check_budget(minutes, episodes)
     shown = _episodes_of(reward)
     check_trainable(shown, chosen)
-    with open_run(task, out, resume, seed, device, num_envs, reward_from=reward) as (run, config):
+    given = read_rig(rig, Rig()) if rig else None
+    opened = open_run(task, out, resume, seed, device, num_envs, reward_from=reward, rig=given)
+    with opened as (run, config):
         if not (run / REWARD_JSON).exists():
             _copy_reward(reward, shown, run)
         return finish_run(run, config, started, minutes, episodes, progress)
@@ -118,7 +122,8 @@ def finish_run(
     demos = [(g, cuts) for g, cuts in zip(graphs, learned.segments, strict=True) if g and cuts]
     progress("train", 0.0, f"building {config.num_envs} worlds")
     task, seed = make_task(config.task), training_seed(config.seed)
-    simulation = Simulation(task, config.num_envs, seed=seed, device=config.device)
+    rig = rig_from_dict(config.rig or {})
+    simulation = Simulation(task, config.num_envs, seed=seed, device=config.device, rig=rig)
     policy = build_policy(learned.reward, demos, simulation.rig, seed)
     trainer = Trainer(Practice(policy, simulation), run, Schedule())
     trainer.train(seconds_left(started, minutes), progress)

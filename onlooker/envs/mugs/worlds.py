@@ -71,7 +71,6 @@ class MugWorlds(Worlds):
         rig = rig or mug_rig()
         check_reach(rig)
         spec = table_spec(rig)
-        spec.geom("table").pos[2] = rig.table_height
         add_mug(spec, mugs[0] if true_shape else None)
         fields = (*PER_WORLD, "geom_friction", "actuator_gainprm", "actuator_biasprm")
         physics = make_physics(spec.compile(), num_worlds, device, backend, per_world=fields)

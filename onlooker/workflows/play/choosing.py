@@ -40,7 +40,7 @@ def choose_rollout(
     if task == MUG:
         policy, (mugs, loaded, _) = MugPolicy(path), chosen_mugs(meshes, seed, progress)
         return MugRollout(policy, mugs, loaded, chosen_rig(rig, policy.rig), seed, device)
-    return StagedRollout(Policy(path), seed, device)
+    return StagedRollout(Policy(path), seed, device, rig)
 
 
 def _clips(paths: Sequence[Path]) -> list[Clip]:

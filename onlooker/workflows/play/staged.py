@@ -1,19 +1,20 @@
 """A staged policy's episodes, moment by moment."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks import make_task
-from onlooker.policies.evaluation import run_policy
+from onlooker.policies.evaluation import rig_for, run_policy
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.runtime.policy import Policy
 from onlooker.workflows.play.moment import Moment, PandaRollout
 
 
 class StagedRollout(PandaRollout):
-    def __init__(self, policy: Policy, seed: int, device: str) -> None:
-        self._policy, task = policy, make_task(policy.task)
-        self._simulation = Simulation(task, 1, seed=evaluation_seed(seed), device=device)
+    def __init__(self, policy: Policy, seed: int, device: str, rig_file: Path | None = None) -> None:
+        self._policy, task, rig = policy, make_task(policy.task), rig_for(policy, rig_file)
+        self._simulation = Simulation(task, 1, seed=evaluation_seed(seed), device=device, rig=rig)
         super().__init__(self._simulation, len(policy.stages))
 
     def _moments(self) -> Iterator[Moment]:
