@@ -12,7 +12,9 @@ from onlooker.workflows.play.moment import Moment, PandaRollout
 
 
 class StagedRollout(PandaRollout):
-    def __init__(self, policy: Policy, seed: int, device: str, rig_file: Path | None = None) -> None:
+    def __init__(
+        self, policy: Policy, seed: int, device: str, rig_file: Path | None = None
+    ) -> None:
         self._policy, task, rig = policy, make_task(policy.task), rig_for(policy, rig_file)
         self._simulation = Simulation(task, 1, seed=evaluation_seed(seed), device=device, rig=rig)
         super().__init__(self._simulation, len(policy.stages))
