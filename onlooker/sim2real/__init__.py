@@ -1,0 +1,1 @@
+"""Policies on robots, real or simulated, through ROS 2."""

@@ -1,0 +1,1 @@
+"""What every ROS 2 node shares. It uses only the rclpy calls that Humble has too."""

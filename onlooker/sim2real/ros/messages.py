@@ -1,0 +1,146 @@
+"""ROS messages to and from our conventions: seconds, metres, `_wxyz`, and joints by name."""
+
+import array
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any, Literal
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from geometry_msgs.msg import Point, Pose, PoseStamped, Quaternion
+from numpy.typing import ArrayLike
+from sensor_msgs.msg import CameraInfo, Image, JointState
+from std_msgs.msg import Header, String
+
+from onlooker.core.camera import Camera
+from onlooker.core.errors import OnlookerError
+
+_COLOUR_CHANNELS = {
+    "rgb8": (3, [0, 1, 2]),
+    "bgr8": (3, [2, 1, 0]),
+    "rgba8": (4, [0, 1, 2]),
+    "bgra8": (4, [2, 1, 0]),
+    "mono8": (1, [0, 0, 0]),
+}
+_DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+
+
+def to_stamp(seconds: float) -> Time:
+    whole, nanoseconds = divmod(round(seconds * 1e9), 10**9)
+    return Time(sec=whole, nanosec=nanoseconds)
+
+
+def seconds_of(stamp: Time) -> float:
+    return float(stamp.sec + stamp.nanosec / 1e9)
+
+
+def header(seconds: float, frame: str = "") -> Header:
+    return Header(stamp=to_stamp(seconds), frame_id=frame)
+
+
+def json_message(content: Mapping[str, Any]) -> String:
+    return String(data=json.dumps(content))
+
+
+def to_pose(position: ArrayLike, quat_wxyz: ArrayLike) -> Pose:
+    px, py, pz = np.asarray(position, float).tolist()
+    w, x, y, z = np.asarray(quat_wxyz, float).tolist()
+    return Pose(position=Point(x=px, y=py, z=pz), orientation=Quaternion(x=x, y=y, z=z, w=w))
+
+
+def to_pose_stamped(position: ArrayLike, quat_wxyz: ArrayLike, head: Header) -> PoseStamped:
+    return PoseStamped(header=head, pose=to_pose(position, quat_wxyz))
+
+
+def pose_of(pose: Pose) -> tuple[np.ndarray, np.ndarray]:
+    """The position and `quat_wxyz`."""
+    point, turn = pose.position, pose.orientation
+    return np.array([point.x, point.y, point.z]), np.array([turn.w, turn.x, turn.y, turn.z])
+
+
+def to_joint_state(
+    names: Sequence[str], position: ArrayLike, head: Header, velocity: ArrayLike = ()
+) -> JointState:
+    position, velocity = (np.asarray(each, float).tolist() for each in (position, velocity))
+    return JointState(header=head, name=list(names), position=position, velocity=velocity)
+
+
+def joints_of(
+    message: JointState,
+    names: Sequence[str],
+    field: Literal["position", "velocity", "effort"] = "position",
+) -> np.ndarray:
+    values = dict(zip(message.name, getattr(message, field), strict=False))
+    if missing := [name for name in names if name not in values]:
+        raise OnlookerError(
+            f"The joint state has no {field} for {', '.join(missing)}. It names: "
+            f"{', '.join(message.name) or 'nothing'}. Check the topic, and the driver's arm_id."
+        )
+    return np.array([values[name] for name in names], float)
+
+
+def to_image(pixels: np.ndarray, head: Header) -> Image:
+    """From RGB (H, W, 3) uint8, or depth (H, W) as uint16 millimetres or float32 metres."""
+    encoding = {"uint8": "rgb8", "uint16": "16UC1", "float32": "32FC1"}[pixels.dtype.name]
+    height, width = pixels.shape[:2]
+    message = Image(header=head, height=height, width=width, encoding=encoding)
+    message.step = pixels.nbytes // height
+    message.data = array.array("B", pixels.tobytes())  # Plain bytes are checked one by one.
+    return message
+
+
+def colour_of(message: Image) -> np.ndarray:
+    """RGB (H, W, 3) uint8."""
+    channels, order = _layout(message, _COLOUR_CHANNELS, "colour")
+    return np.ascontiguousarray(_pixels(message, "u1", channels)[..., order])
+
+
+def depth_of(message: Image) -> np.ndarray:
+    """(H, W) as ROS defines it: uint16 millimetres or float32 metres, and 0 for no reading."""
+    kind = _layout(message, _DEPTH_TYPES, "depth")
+    depth = _pixels(message, kind, 1)[..., 0].astype(kind)
+    return np.nan_to_num(depth, copy=False, nan=0, posinf=0, neginf=0)
+
+
+def _layout(message: Image, layouts: Mapping[str, Any], purpose: str) -> Any:
+    if message.encoding not in layouts:
+        raise OnlookerError(
+            f"The {purpose} image is encoded as {message.encoding!r}. Check the topic, or have "
+            f"the camera send one of: {', '.join(layouts)}."
+        )
+    return layouts[message.encoding]
+
+
+def _pixels(message: Image, kind: str, channels: int) -> np.ndarray:
+    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
+    height, width, data = message.height, message.width, np.frombuffer(message.data, np.uint8)
+    row = width * channels * dtype.itemsize
+    if not data.size or message.step < row or data.size != height * message.step:
+        raise OnlookerError(
+            f"A {width}x{height} {message.encoding} image came with {data.size} bytes, in rows of "
+            f"{message.step}. Check the camera's driver."
+        )
+    return data.reshape(height, -1)[:, :row].view(dtype).reshape(height, width, channels)
+
+
+def to_camera_info(camera: Camera, head: Header) -> CameraInfo:
+    k = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]], float)
+    return CameraInfo(
+        header=head,
+        height=camera.height,
+        width=camera.width,
+        distortion_model="plumb_bob",
+        d=[0.0] * 5,
+        k=k.ravel(),
+        r=np.eye(3).ravel(),
+        p=np.c_[k, np.zeros(3)].ravel(),
+    )
+
+
+def camera_of(message: CameraInfo, placed: Camera) -> Camera:
+    """The message's size and intrinsics, at the pose of `placed`."""
+    fx, _, cx, _, fy, cy = map(float, message.k[:6])
+    if not (fx > 0 and fy > 0 and np.isfinite(message.k).all()):
+        raise OnlookerError("The camera info has no focal length. Calibrate the camera.")
+    return replace(placed, width=message.width, height=message.height, fx=fx, fy=fy, cx=cx, cy=cy)

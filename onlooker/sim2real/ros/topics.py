@@ -1,0 +1,10 @@
+"""The names that both robots' launches share."""
+
+ARM = "/onlooker/arm"
+DISARM = "/onlooker/disarm"
+STOP = "/onlooker/stop"
+STOP_BUTTON = "/onlooker/stop_button"
+STATUS = "/onlooker/status"
+HEARTBEAT = "/onlooker/heartbeat"
+TRIAL = "/onlooker/trial"
+CLOCK = "/clock"

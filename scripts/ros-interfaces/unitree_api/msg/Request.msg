@@ -1,0 +1,3 @@
+RequestHeader header
+string parameter
+uint8[] binary
