@@ -1,0 +1,1 @@
+"""Demonstrations from ROS topics, and the bag and tally that every deployment leaves."""
