@@ -40,3 +40,10 @@ def turned_towards(start_wxyz: np.ndarray, goal_wxyz: np.ndarray, max_angle: flo
         return goal
     turned = start_wxyz * np.sin((angle - max_angle) / 2) + goal * np.sin(max_angle / 2)
     return np.asarray(turned / np.linalg.norm(turned))
+
+
+def rotation_between(start_wxyz: np.ndarray, end_wxyz: np.ndarray) -> np.ndarray:
+    """Axis times angle of the shortest turn from one to the other, in their common frame."""
+    w, *axis = quat_of(matrix_of(end_wxyz) @ matrix_of(start_wxyz).T)
+    half = np.arctan2(np.linalg.norm(axis), abs(w))
+    return np.asarray(np.copysign(2, w) * np.array(axis) / np.sinc(half / np.pi))

@@ -29,6 +29,10 @@ OUTPUT_NAMES = (
 )
 
 
+class OutOfReach(NoMug):
+    """Whatever tracks the mug should forget it, since somebody has to move it."""
+
+
 @dataclass(frozen=True)
 class MugAction:
     """What to send to the arm, in the base frame, and what it is based on."""
@@ -92,6 +96,26 @@ class Attempt:
         """The hand's pose is that of the point between its fingertips."""
         position, quat = _checked_hand(hand_position, hand_quat_wxyz, opening)
         sighting = self._held or self._look(depth, position, quat)
+        return self._decide(sighting, position, quat, opening)
+
+    def act_on(
+        self,
+        seen: Sighting | str,
+        hand_position: ArrayLike,
+        hand_quat_wxyz: ArrayLike,
+        opening: float,
+    ) -> MugAction:
+        """As `act`, with the sighting or the refusal of a tracker that runs elsewhere."""
+        position, quat = _checked_hand(hand_position, hand_quat_wxyz, opening)
+        seen = self._held or seen
+        if isinstance(seen, str):
+            self._moving = False
+            raise NoMug(seen)
+        return self._decide(seen, position, quat, opening)
+
+    def _decide(
+        self, sighting: Sighting, position: np.ndarray, quat: np.ndarray, opening: float
+    ) -> MugAction:
         policy, frame = self._policy, sighting.frame
         view = render_view(sighting.points, frame.origin, frame.yaw * policy._turned, policy._view)
         values = (view, frame.origin, frame.yaw, frame.inverted, position, quat, opening)
@@ -102,7 +126,7 @@ class Attempt:
         target, target_quat, grasp, grip, approach, finished = (output[0] for output in outputs)
         if not (self._moving or self._rig.arm.can_lift(grip, approach)):
             self._tracker.reset()
-            raise NoMug(
+            raise OutOfReach(
                 f"The handle at ({grip[0]:.2f}, {grip[1]:.2f}) m is out of the arm's reach. Turn "
                 "the mug, or move it towards the middle of the table."
             )

@@ -27,8 +27,12 @@ class Pose(NamedTuple):
     quat_wxyz: np.ndarray
 
 
+def hand_matrix(joints: ArrayLike) -> np.ndarray:
+    return np.asarray(_frames(joints)[-1])
+
+
 def hand_pose(joints: ArrayLike) -> Pose:
-    hand = _frames(joints)[-1]
+    hand = hand_matrix(joints)
     return Pose(hand[:3, 3], quat_of(hand[:3, :3]))
 
 

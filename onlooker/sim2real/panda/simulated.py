@@ -68,6 +68,8 @@ class SimulatedPanda:
         self._started = self._substeps
         self.reflex = False
         """The arm has stopped itself, and stays where it is until it is recovered."""
+        self.user_stop = False
+        """The arm's own stop button. It needs a recovery too."""
 
         # As in `eval`, the mug's camera is not quite where the calibration says.
         camera = believed_camera(self.rig.camera, self._rng) if self._mug else self.rig.camera
@@ -107,6 +109,7 @@ class SimulatedPanda:
                 self._ctrl[self._drives], self._finger_command = self._finger_command[1], None
             self._substeps += 1
             period_ends = (self._substeps - self._started) % self.worlds.scene.arm.substeps == 0
+            self.reflex |= self.user_stop
             if self.reflex:
                 self._step_with_arm_stopped()
             else:
@@ -119,6 +122,10 @@ class SimulatedPanda:
     def success(self) -> bool:
         """The task's true test, as of the last whole control period."""
         return bool(self.worlds.success() & ~self.worlds.spoiled)
+
+    def start_clock(self) -> None:
+        """Count the task's time limit from now."""
+        self.worlds.steps.zero_()
 
     def out_of_time(self) -> bool:
         return bool(self.worlds.steps >= self.worlds.step_limit)

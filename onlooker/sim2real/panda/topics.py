@@ -4,6 +4,7 @@ BASE_FRAME = "panda_link0"
 CAMERA_FRAME = "camera_color_optical_frame"
 
 JOINT_STATES = "/franka/joint_states"
+ROBOT_STATE = "/franka_robot_state_broadcaster/robot_state"
 FINGER_STATES = "/panda_gripper/joint_states"
 GRASP_ACTION, MOVE_ACTION = "/panda_gripper/grasp", "/panda_gripper/move"
 MULTIPANDA_TARGET = "/cartesian_impedance/pose_desired"
