@@ -8,6 +8,9 @@ from typing import Any, Literal
 Role = Literal["policy", "helper", "supervisor", "robot", "logger"]
 """In the order in which they are stopped. `robot` is the simulated one."""
 
+FAILED, REFUSED = 1, 2
+"""A node's exit codes: for a fault while it ran, and for settings that it would not start with."""
+
 
 @dataclass(frozen=True)
 class Arguments:

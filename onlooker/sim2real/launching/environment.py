@@ -57,6 +57,12 @@ def isolation() -> list[str]:
     return ["env", *variables, "unshare", *as_root, "-n", "-m", "sh", "-c", _ONLY_LOOPBACK, "sh"]
 
 
+def way_into_isolation(pid: int) -> str:
+    """The start of a command that joins the network of the isolated process `pid`."""
+    as_root = "" if os.geteuid() == 0 else " --user --preserve-credentials"
+    return f"nsenter --target {pid}{as_root} --net --mount --wd env -u ROS_DOMAIN_ID"
+
+
 def check_isolation() -> None:
     trial = subprocess.run([*isolation(), "true"], capture_output=True, text=True, check=False)
     if trial.returncode:

@@ -25,6 +25,15 @@ PATIENCE_SECONDS = 120.0
 _TURNS, _ANSWERS = "/onlooker/lockstep/turn/", "/onlooker/lockstep/answer"
 
 
+def _is_running(pid: int | None) -> bool:
+    """DDS takes many seconds to notice a death, and the nodes share this computer."""
+    try:
+        state = Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0]
+    except OSError:
+        return False
+    return state not in "ZT"
+
+
 class _Channel:
     """A node of its own, so that waiting on it runs none of its owner's callbacks."""
 
@@ -52,6 +61,11 @@ class Follower:
         self._channel = _Channel(name, _TURNS + name)
         self._answers = self._channel.node.create_publisher(String, _ANSWERS, 10)
         self._identity = {"name": name, "pid": os.getpid(), "period": period}
+        self._leader_pid: int | None = None
+
+    def is_led(self) -> bool:
+        """Whether time has begun, and can go on."""
+        return _is_running(self._leader_pid)
 
     def wait_for_turn(self, act: Callable[[float], None]) -> None:
         turn = self._channel.receive()
@@ -59,6 +73,7 @@ class Follower:
             return
         try:
             if turn["time"] is not None:
+                self._leader_pid = turn["pid"]
                 act(turn["time"])
         finally:
             self._answers.publish(json_message({**self._identity, "turn": turn["turn"]}))
@@ -73,12 +88,7 @@ class _Seat:
     hung: bool = False
 
     def is_running(self) -> bool:
-        """DDS takes many seconds to notice a death, and the nodes share this computer."""
-        try:
-            state = Path(f"/proc/{self.pid}/stat").read_text().rpartition(") ")[2][0]
-        except OSError:
-            return False
-        return state not in "ZT" and not self.hung
+        return not self.hung and _is_running(self.pid)
 
 
 class Leader:
@@ -124,7 +134,7 @@ class Leader:
 
     def _give_turn(self, seat: _Seat, seconds: float) -> None:
         self._turn += 1
-        seat.turns.publish(json_message({"turn": self._turn, "time": seconds}))
+        seat.turns.publish(json_message({"turn": self._turn, "time": seconds, "pid": os.getpid()}))
         deadline = time.monotonic() + PATIENCE_SECONDS
         while time.monotonic() < deadline:
             answer = self._channel.receive()

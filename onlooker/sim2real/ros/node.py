@@ -3,7 +3,6 @@
 import array
 import signal
 import sys
-import time
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,12 +16,12 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.signals import SignalHandlerOptions
 
 from onlooker.core.errors import OnlookerError
+from onlooker.sim2real.launching.description import FAILED, REFUSED
 from onlooker.sim2real.ros.lockstep import WAKE_SECONDS, Follower, Leader
 from onlooker.sim2real.ros.settings import Settings, settings_from
 
 LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-FAILED, REFUSED = 1, 2
-# `ros2 launch` kills a node 10 s after it asks it to stop.
+# The launch kills a node 12 s after it asks it to stop.
 STOP_SECONDS = 8.0
 _SIGNALS = {signal.SIGINT: "Ctrl-C", signal.SIGTERM: "SIGTERM", signal.SIGHUP: "SIGHUP"}
 # Of one topic in one tick, so that a flood from outside the lockstep cannot stop time.
@@ -71,6 +70,10 @@ class Node(rclpy.node.Node):
         if self._simulated_time is None:
             return float(self.get_clock().now().nanoseconds / 1e9)
         return self._simulated_time
+
+    def has_clock(self) -> bool:
+        """False before a simulated robot has begun, and after it has gone."""
+        return not self._follows or (self._follower is not None and self._follower.is_led())
 
     def every(self, period: float, callback: Callable[[], object]) -> None:
         """In lockstep, `callback` runs after the messages of its tick have been handled."""
@@ -173,6 +176,7 @@ def run(make_node: Callable[[], Node]) -> NoReturn:
             reasons.insert(0, f"{type(error).__name__}: {error}")
             if not isinstance(error, OnlookerError):
                 traceback.print_exc()
+            print(f"error: {error}", file=sys.stderr)
         if reasons:
             _stop(node, reasons[0])
     finally:
@@ -186,10 +190,5 @@ def _stop(node: Node, reason: str) -> None:
     node.get_logger().info(f"Stopping: {reason}")
     node.on_stop(reason)
     began = node.now()
-    last_time, last_change = began, time.monotonic()
-    while not node.is_safe() and node.now() - began < STOP_SECONDS:
+    while not node.is_safe() and node.now() - began < STOP_SECONDS and node.has_clock():
         node.step()
-        if node.now() != last_time:
-            last_time, last_change = node.now(), time.monotonic()
-        elif time.monotonic() - last_change > STOP_SECONDS:
-            break  # The simulated robot has gone, and its clock with it.

@@ -39,12 +39,15 @@ class Camera(Journalled, ClockNode):
             Float64, "relayed", lambda heard: self.heard.append(heard.data), 10
         )
         self.heard, self.ticks = [], 0
+        self.note(f"started {os.getpid()}")
 
     def simulate(self):
         self.ticks += 1
         seconds = self.ticks / 8
         self.images.publish(to_image(np.zeros((480, 640, 3), np.uint8), header(seconds)))
         self.tick(seconds)
+        if self.ticks == 1:
+            self.note("ticked")
         if self.ticks == self.chosen.ticks:
             assert self.heard == [tick / 8 for tick in range(1, self.ticks + 1)], self.heard
             self.finish()
