@@ -2,6 +2,8 @@
 
 from onlooker.api import (
     bench,
+    calibrate,
+    deploy,
     detect,
     doctor,
     evaluate,
@@ -9,6 +11,7 @@ from onlooker.api import (
     list_available,
     play,
     record,
+    replay,
     retarget,
     reward,
     score,
@@ -22,6 +25,8 @@ __version__ = "0.1.0"
 __all__ = [
     "OnlookerError",
     "bench",
+    "calibrate",
+    "deploy",
     "detect",
     "doctor",
     "evaluate",
@@ -29,6 +34,7 @@ __all__ = [
     "list_available",
     "play",
     "record",
+    "replay",
     "retarget",
     "reward",
     "score",

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from onlooker.policies.evaluation import Evaluation
     from onlooker.policies.grasping.evaluation import MugEvaluation
     from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
+    from onlooker.workflows.calibrate import CalibrateResult
+    from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
@@ -22,11 +24,13 @@ if TYPE_CHECKING:
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
     from onlooker.workflows.record import RecordResult
+    from onlooker.workflows.replay import ReplayResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
     from onlooker.workflows.training_result import TrainResult
 
 Device = Literal["auto", "cpu", "cuda"]
+Robot = Literal["panda", "g1"]
 QuatOrder = Literal["wxyz", "xyzw"]
 
 
@@ -161,12 +165,39 @@ def play(
 
 
 def record(
-    task: str, out: str | Path, *, episodes: int = 25, seed: int = 0, progress: Progress = silent
+    task: str | None,
+    out: str | Path,
+    *,
+    episodes: int | None = None,
+    ros: bool = False,
+    sim: bool = False,
+    rig: str | Path | None = None,
+    params: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
 ) -> RecordResult:
-    """Add scripted demonstrations of a simulated task to the folder `out`."""
+    """Add demonstrations to the folder `out`: 25 scripted ones, or with `ros` those on topics."""
+    if ros:
+        from onlooker.workflows.record_ros import record_from_ros
+
+        return record_from_ros(
+            task,
+            Path(out),
+            sim=sim,
+            episodes=episodes or 0,
+            rig=_optional_path(rig),
+            params=_optional_path(params),
+            seed=seed,
+            progress=progress,
+        )
+    if sim or rig or params:
+        raise OnlookerError("--sim, --rig and --params go with --ros. Add it, or drop them.")
+    if task is None:
+        raise OnlookerError("Name a task for a script to show, or add --ros to record your own.")
     from onlooker.workflows.record import record
 
-    return record(task, Path(out), episodes=episodes, seed=seed, progress=progress)
+    count = 25 if episodes is None else episodes
+    return record(task, Path(out), episodes=count, seed=seed, progress=progress)
 
 
 def import_demonstrations(
@@ -253,6 +284,81 @@ def retarget(
         fps, _optional_path(bone_map), _optional_path(skeleton), quat_order, allow_pickle
     )
     return retarget(_paths(paths), Path(out), settings, progress)
+
+
+def deploy(
+    robot: Robot,
+    policy: str | Path,
+    *,
+    sim: bool = False,
+    episodes: int | None = None,
+    dry_run: bool = False,
+    rig: str | Path | None = None,
+    params: str | Path | None = None,
+    mugs: str | Path | Sequence[str | Path] | None = None,
+    motions: str | Path | Sequence[str | Path] | None = None,
+    out: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> DeployResult:
+    """Run a policy's ROS 2 nodes on a robot, or with `sim` rehearse them on a simulated one."""
+    from onlooker.workflows.deploy import deploy
+
+    return deploy(
+        robot,
+        policy,
+        sim=sim,
+        episodes=episodes,
+        dry_run=dry_run,
+        rig=_optional_path(rig),
+        params=_optional_path(params),
+        mugs=_optional_paths(mugs),
+        motions=_optional_paths(motions),
+        out=_optional_path(out),
+        seed=seed,
+        progress=progress,
+    )
+
+
+def calibrate(
+    *,
+    rig: str | Path = Path("rig.toml"),
+    wrist: bool = False,
+    square: float = 0.03,
+    views: int = 15,
+    sim: bool = False,
+    params: str | Path | None = None,
+    out: str | Path | None = None,
+    seed: int = 0,
+    progress: Progress = silent,
+) -> CalibrateResult:
+    """Find the camera's pose from views of a printed board, and write it into the rig file."""
+    from onlooker.workflows.calibrate import calibrate
+
+    return calibrate(
+        Path(rig),
+        wrist=wrist,
+        square=square,
+        views=views,
+        sim=sim,
+        params=_optional_path(params),
+        out=_optional_path(out),
+        seed=seed,
+        progress=progress,
+    )
+
+
+def replay(
+    bag: str | Path,
+    *,
+    rig: str | Path | None = None,
+    out: str | Path | None = None,
+    progress: Progress = silent,
+) -> ReplayResult:
+    """Replay a deployment in simulation, plot the gap, and fit gains and latency into `rig`."""
+    from onlooker.workflows.replay import replay
+
+    return replay(Path(bag), rig=_optional_path(rig), out=_optional_path(out), progress=progress)
 
 
 def bench(

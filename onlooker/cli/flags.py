@@ -25,6 +25,9 @@ Motions = Annotated[
 Rig = Annotated[
     Path | None, arg(metavar="FILE", help="A TOML file with the camera, table and gains.")
 ]
+Params = Annotated[
+    Path | None, arg(metavar="FILE", help="A ROS 2 parameter file, like those in launch/.")
+]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 
 
@@ -114,13 +117,20 @@ class Play(Command):
 
 @dataclass(kw_only=True)
 class Record(Command):
-    """Record scripted demonstrations of a simulated task."""
+    """Record demonstrations: scripted ones of a simulated task, or your own from ROS 2."""
 
-    task: Task
+    task: Annotated[Positional[str | None], arg(metavar="TASK")] = None
+    """A name from `onlooker list`. With --ros it may be left out."""
     out: Annotated[Path, arg(metavar="DIR")]
     """A new folder, or demonstrations of the same task to add to."""
-    episodes: int = 25
-    """How many to add."""
+    episodes: Annotated[int | None, arg(metavar="INT")] = None
+    """How many to add: by default 25, and with --ros as many as come before Ctrl-C."""
+    ros: bool = False
+    """Record a camera's topics, between your start and stop."""
+    sim: bool = False
+    """With --ros: rehearse it, with a simulated camera and demonstrator."""
+    rig: Rig = None
+    params: Params = None
     seed: Seed = 0
 
 
@@ -194,6 +204,60 @@ class Retarget(Command):
     """The order of the root's quaternion, in G1 motions that do not name it."""
     allow_pickle: bool = False
     """Open .pkl files. They can run any code, so only those that you trust."""
+
+
+@dataclass(kw_only=True)
+class Deploy(Command):
+    """Run a policy on a robot through ROS 2, or rehearse that on a simulated one."""
+
+    robot: Positional[api.Robot]
+    """The robot that the policy is for."""
+    policy: Policy
+    sim: bool = False
+    """Add a simulated robot, on a network that no real one can hear."""
+    episodes: Annotated[int | None, arg(metavar="INT")] = None
+    """With --sim: how many trials to run, by default 5. With 0 it runs until Ctrl-C."""
+    dry_run: bool = False
+    """Show what would be sent to the robot, and send nothing."""
+    rig: Rig = None
+    params: Params = None
+    mugs: Mugs = None
+    motions: Motions = None
+    out: Annotated[Path | None, arg(metavar="DIR")] = None
+    """A new folder for the bag, the trials and the logs, by default one under runs/."""
+    seed: Seed = 0
+
+
+@dataclass(kw_only=True)
+class Calibrate(Command):
+    """Find the camera's pose from views of a printed board. You move the arm; it only listens."""
+
+    rig: Annotated[Path, arg(metavar="FILE")] = Path("rig.toml")
+    """The rig file to write the camera into. It is made if it is absent."""
+    wrist: bool = False
+    """The camera is on the hand, and the board on the table."""
+    square: Annotated[float, arg(metavar="METRES")] = 0.03
+    """The side of one square of the board, as printed."""
+    views: int = 15
+    """How many poses to collect."""
+    sim: bool = False
+    """Rehearse it. The result goes into --out, and --rig is not changed."""
+    params: Params = None
+    out: Annotated[Path | None, arg(metavar="DIR")] = None
+    """A new folder for the views and the logs, by default one under runs/."""
+    seed: Seed = 0
+
+
+@dataclass(kw_only=True)
+class Replay(Command):
+    """Replay a deployment in simulation, plot the gap, and fit gains and latency."""
+
+    bag: Annotated[Positional[Path], arg(metavar="BAG")]
+    """A deployment's folder, or a ROS 2 bag."""
+    rig: Annotated[Path | None, arg(metavar="FILE")] = None
+    """The rig file to write the fitted values into. It is made if it is absent."""
+    out: Annotated[Path | None, arg(metavar="FILE")] = None
+    """The plot's .png file."""
 
 
 @dataclass(kw_only=True)

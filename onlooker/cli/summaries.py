@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from onlooker.policies.grasping.evaluation import MugEvaluation
     from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
     from onlooker.policies.rates import Rate
+    from onlooker.workflows.calibrate import CalibrateResult
+    from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
     from onlooker.workflows.importing import ImportResult
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
     from onlooker.workflows.record import RecordResult
+    from onlooker.workflows.replay import ReplayResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
     from onlooker.workflows.training_result import TrainResult
@@ -130,6 +133,39 @@ def retargeted(result: RetargetResult) -> list[str]:
         lines.append(f"  {motion.out}: {motion.frames} frames, {motion.seconds:.1f} s")
         lines += [f"    {warning}" for warning in motion.warnings]
     return lines
+
+
+def deployment(result: DeployResult) -> list[str]:
+    outcome = "No trial was marked."
+    if result.success_rate is not None:
+        outcome = _success(result.success_rate, result.interval, result.episodes)
+    return [outcome, f"Bag, trials and logs: {result.out}"]
+
+
+def calibration(result: CalibrateResult) -> list[str]:
+    return [
+        f"Residual: {result.residual_px:.2f} pixels and {1000 * result.residual_m:.1f} mm, "
+        f"over {_count(result.views, 'view')}.",
+        *(f"Left out view {number}, which disagrees with the rest." for number in result.left_out),
+        f"Rig: {result.rig}",
+    ]
+
+
+def replayed(result: ReplayResult) -> list[str]:
+    return [
+        f"Replayed {result.seconds:.1f} s of the {result.robot}.",
+        *(
+            f"  {name}: {value:.4g} +/- {result.margins[name]:.2g}, from {result.before[name]:.4g}"
+            for name, value in result.fitted.items()
+        ),
+        *(f"  {name}: these movements do not determine it" for name in result.undetermined),
+        *(
+            f"Gap in {name}: {gap:.3g} before, and {result.gap_after[name]:.3g} after."
+            for name, gap in result.gap_before.items()
+        ),
+        f"Plot: {result.plot}",
+        f"Rig: {result.rig}" if result.rig else "To keep the fitted values, add --rig FILE.",
+    ]
 
 
 def listing(result: Listing) -> list[str]:

@@ -51,6 +51,8 @@ def test_a_command_and_its_function_take_the_same_arguments(name):
     of_function = {p.name: p.default for p in signature(function).parameters.values()}
     assert of_flags.pop("json") is False
     of_function.pop("progress", None)
+    if name == "record":  # Python's `out` follows it, and has no default.
+        of_function["task"] = None
     assert of_flags == of_function
 
 
@@ -92,6 +94,13 @@ def test_version(capsys):
         ("record drawer", "--out"),
         ("record [bold]door --out new", "'[bold]door'. Choose one of: drawer"),
         ("record drawer --out new --seed -1", "--seed"),
+        ("record --out new", "Name a task"),
+        ("record drawer --out new --sim", "go with --ros"),
+        ("deploy g1 drawer --sim", "for the panda and not for the g1"),
+        ("deploy panda track --sim", "for the g1 and not for the panda"),
+        ("deploy panda drawer --sim --episodes -1", "--episodes"),
+        ("deploy panda drawer --sim --mugs a.stl", "--mugs is for"),
+        ("deploy panda mug --sim --motions a.npz", "--motions is for"),
         ("import --out new", "No input"),
         ("import [/red]\x1b[2J.mp4 --out new", "[/red]?[2J.mp4"),
         ("detect nowhere --objects cup", "nowhere does not exist"),

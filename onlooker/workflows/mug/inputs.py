@@ -31,7 +31,7 @@ def chosen_mugs(paths: Sequence[Path], seed: int, progress: Progress) -> Mugs:
     """Generated ones where there are no paths. Only a folder's unusable files are passed over."""
     if not paths:
         return Mugs(unseen_mugs(seed), False, {})
-    files = {file: path.is_dir() for path in paths for file in _mesh_files(path)}
+    files = {file: path.is_dir() for path in paths for file in mesh_files(path)}
     mugs, skipped = [], {}
     for number, (file, from_folder) in enumerate(files.items()):
         progress("load", number / len(files), file.name)
@@ -47,7 +47,7 @@ def chosen_mugs(paths: Sequence[Path], seed: int, progress: Progress) -> Mugs:
     return Mugs(mugs, True, skipped)
 
 
-def _mesh_files(path: Path) -> list[Path]:
+def mesh_files(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
     if files := sorted(file for file in path.iterdir() if file.suffix[1:].lower() in FORMATS):
