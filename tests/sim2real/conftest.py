@@ -12,6 +12,9 @@ from onlooker.sim2real.launching import environment
 INSIDE = "ONLOOKER_TEST_IS_ISOLATED"
 TIME_LIMIT_SECONDS = 900
 
+# Humble always checks the types of a message's fields, and Jazzy only when asked.
+os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
+
 
 @pytest.fixture(scope="session")
 def ros_python():

@@ -64,6 +64,8 @@ def way_into_isolation(pid: int) -> str:
 
 
 def check_isolation() -> None:
+    if sys.platform != "linux":
+        raise OnlookerError("A simulated robot needs Linux's network namespaces. Run it on Linux.")
     trial = subprocess.run([*isolation(), "true"], capture_output=True, text=True, check=False)
     if trial.returncode:
         raise OnlookerError(
