@@ -1,6 +1,7 @@
 """Run Onlooker from a checkout, on a machine that has only Python.
 
     python run.py teach drawer    any onlooker command
+    python run.py check           lint and types
     python run.py test            lint, types and tests; further arguments go to pytest
 
 The first call makes a virtual environment beside this file and installs into it.
@@ -21,12 +22,14 @@ OLDEST_PYTHON = (3, 11)
 TESTED_TORCH = "torch==2.13.0"
 STAMP = "installed-by-run.json"
 CHECKS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
+# A file's tests share fixtures that train, so each file stays with one worker.
+PYTEST = ("python", "-m", "pytest", "--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile")
 
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit("MuJoCo needs Python {}.{} or newer. Run this with one.".format(*OLDEST_PYTHON))
-    testing = arguments[:1] == ["test"]
+    testing = arguments[:1] in (["test"], ["check"])
     extras = {"vision"}
     if testing:
         extras |= {"dev", "gpu"}  # MuJoCo Warp is tested on its CPU device.
@@ -39,7 +42,7 @@ def main(arguments: list[str]) -> int:
         if os.name == "posix":
             os.execv(python, command)  # Signals then reach the command itself.
         return subprocess.call(command)
-    steps = [*CHECKS, ["python", "-m", "pytest", *arguments[1:]]]
+    steps = [*CHECKS, [*PYTEST, *arguments[1:]]] if arguments[0] == "test" else CHECKS
     codes = [subprocess.call([programs / name, *rest], cwd=ROOT) for name, *rest in steps]
     failed = [" ".join(step) for step, code in zip(steps, codes, strict=True) if code]
     if failed:

@@ -3,8 +3,13 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 
 DATA = Path(os.environ.get("ONLOOKER_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+
+# Each worker has one core. Torch and the physics take their number of threads from this.
+if "PYTEST_XDIST_WORKER" in os.environ:
+    os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 
 @pytest.fixture(scope="session")
@@ -88,7 +93,11 @@ def drawer_run(tmp_path_factory):
         if step == "train":
             raise KeyboardInterrupt
 
-    run = tmp_path_factory.mktemp("taught") / "run"
-    with pytest.raises(KeyboardInterrupt):
-        onlooker.teach("drawer", out=run, num_envs=32, device="cpu", progress=interrupt)
+    # Workers' temporary folders share a parent, so only the first to ask makes it.
+    base = tmp_path_factory.getbasetemp()
+    run = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "taught" / "run"
+    with FileLock(run.with_suffix(".lock")):
+        if not run.exists():
+            with pytest.raises(KeyboardInterrupt):
+                onlooker.teach("drawer", out=run, num_envs=32, device="cpu", progress=interrupt)
     return run

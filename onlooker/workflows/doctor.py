@@ -4,12 +4,17 @@ from __future__ import annotations
 
 import os
 import platform
+import subprocess
 from dataclasses import dataclass
 from importlib import import_module
 from shutil import which
 
+from onlooker.core.errors import OnlookerError
+from onlooker.sim2real.launching import environment
+
 _REINSTALL = "In Onlooker's folder, run: pip install ."
 _ADD_EXTRA = 'In Onlooker\'s folder, run: pip install ".[{}]"'
+_ADD_ROS = "Source ROS 2 and the workspace of the robot's driver, or run scripts/ros-env."
 _SYSTEM_LIBRARIES = (
     "OpenCV needs two system libraries, even with no screen. "
     "On Debian or Ubuntu, run: sudo apt-get install libgl1 libglib2.0-0"
@@ -54,6 +59,13 @@ def doctor() -> Diagnosis:
         ),
         _cuda(),
         _imports("gpu physics", "--device cuda", ("mujoco_warp",), _ADD_EXTRA.format("gpu")),
+        _imports("bags", "deploy, replay", ("rosbags", "yaml")),
+        _ros(
+            "ros", "deploy, calibrate, record --ros", ("rclpy", "sensor_msgs.msg", "std_srvs.srv")
+        ),
+        _ros("panda messages", "deploy panda", ("franka_msgs.action",)),
+        _ros("g1 messages", "deploy g1", ("unitree_hg.msg", "unitree_api.msg")),
+        _isolation(),
     ]
     return Diagnosis(describe_machine(), checks)
 
@@ -97,3 +109,26 @@ def _cuda() -> Check:
         else "Optional: it takes an NVIDIA GPU and its driver. Everything also runs on the CPU."
     )
     return Check(name, False, needed_for, f"{installed.detail} finds no GPU", remedy)
+
+
+def _ros(name: str, needed_for: str, modules: tuple[str, ...]) -> Check:
+    """Nodes run in ROS's own Python, so that one is asked."""
+    try:
+        python = environment.ros_python()
+    except OnlookerError as error:
+        return Check(name, False, needed_for, "", str(error))
+    command = [str(python), "-c", f"import {', '.join(modules)}"]
+    tried = subprocess.run(command, capture_output=True, text=True, check=False)
+    if tried.returncode:
+        cause = tried.stderr.strip().rpartition("\n")[2]
+        return Check(name, False, needed_for, f"{python}: {cause}", _ADD_ROS)
+    return Check(name, True, needed_for, f"{', '.join(modules)} in {python}", None)
+
+
+def _isolation() -> Check:
+    name, needed_for = "isolation", "--sim"
+    try:
+        environment.check_isolation()
+    except OnlookerError as error:
+        return Check(name, False, needed_for, "", str(error))
+    return Check(name, True, needed_for, "a network namespace with only a loopback", None)

@@ -176,10 +176,12 @@ def test_doctor_names_the_remedy_for_what_is_missing(monkeypatch, tmp_path, caps
     monkeypatch.delitem(sys.modules, "cv2", raising=False)
     for module in ("transformers", "mujoco_warp"):
         monkeypatch.setitem(sys.modules, module, None)
+    monkeypatch.setenv("ONLOOKER_ROS_PYTHON", "false")
     checks = {check.name: check for check in onlooker.doctor().checks}
     assert (checks["simulation"].ok, checks["simulation"].remedy) == (True, None)
     assert "apt-get install libgl1" in checks["tracking"].remedy
     assert ".[vision]" in checks["detector"].remedy
+    assert "scripts/ros-env" in checks["g1 messages"].remedy
     assert main(["doctor"]) == 0
     assert "NO   gpu physics" in capsys.readouterr().out
 
