@@ -13,9 +13,9 @@ from PIL import Image
 import onlooker
 from onlooker.core.files import write_json
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
+from onlooker.perception.outlines import box_edges, node_colour
 from onlooker.perception.store import add_episode
 from onlooker.perception.video import read_video
-from onlooker.workflows.drawing import box_edges, node_colour
 from onlooker.workflows.report import write_report
 from onlooker.workflows.report.contents import read_run
 from onlooker.workflows.report.overlay import Overlay

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 GRAPH_TOPIC = "/onlooker/scene_graph"
 MUG_TOPIC = "/onlooker/mug"
-PROGRESS_TOPIC = "/onlooker/progress"
+PROGRESS_TOPIC, STAGE_TOPIC = "/onlooker/progress", "/onlooker/stage"
 MARKERS_TOPIC = "/onlooker/markers"
 DEBUG_IMAGE_TOPIC = "/onlooker/debug_image"
 FORGET_TOPIC = "/onlooker/forget"

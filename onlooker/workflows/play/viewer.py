@@ -20,7 +20,7 @@ from onlooker.core.progress import Progress
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.envs.raster import PosedMesh
 from onlooker.envs.rendering import drawn_geoms
-from onlooker.workflows.drawing import box_edges, node_colour
+from onlooker.perception.outlines import box_edges, node_colour
 from onlooker.workflows.play.moment import Moment, Rollout
 
 _MAX_PORT = 65535

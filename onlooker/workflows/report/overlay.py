@@ -14,8 +14,9 @@ from matplotlib.patheffects import withStroke
 from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import NodeState
 from onlooker.core.stages import Stage
+from onlooker.perception.outlines import box_edges, node_colour
 from onlooker.runtime.reward import known_boxes
-from onlooker.workflows.drawing import INK, box_edges, node_colour, stage_colour
+from onlooker.workflows.drawing import INK, stage_colour
 from onlooker.workflows.report.contents import Demonstration
 
 _BACKDROP = "#39424f"

@@ -1,0 +1,81 @@
+"""The objects file: what a user says about each object, from a ruler and one picture."""
+
+from __future__ import annotations
+
+import math
+import re
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from onlooker.core.camera import Vector
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import check_version
+
+if sys.version_info >= (3, 11):
+    import tomllib
+else:
+    import tomli as tomllib
+
+FORMAT_VERSION = 1
+HAND = "hand"
+
+_KEYS = ("size", "colours", "heading")
+
+
+@dataclass(frozen=True)
+class Thing:
+    """An upright object, and the box that holds all of its parts of those colours."""
+
+    name: str
+    size: Vector
+    colours: tuple[tuple[int, int, int], ...]
+    heading: float | None = None
+    """Where its x axis points at first, to within 45 degrees: a box does not show its front."""
+
+
+def read_things(path: Path) -> tuple[Thing, ...]:
+    try:
+        content = tomllib.loads(path.read_text("utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise OnlookerError(
+            f"{path} cannot be read as an objects file ({error}). Give a TOML file saved as UTF-8."
+        ) from error
+    if isinstance(version := content.pop("format_version", None), int):
+        check_version(path, version, FORMAT_VERSION)
+    if not content:
+        raise OnlookerError(f"{path} names no object. Add a section such as [cup] for each.")
+    try:
+        return tuple(_thing(name, section) for name, section in content.items())
+    except OnlookerError as error:
+        raise OnlookerError(f"{path}: {error}") from None
+
+
+def _thing(name: str, section: Any) -> Thing:
+    if not isinstance(section, dict):
+        raise OnlookerError(f"{name} is in no section. Write it below the [name] of its object.")
+    if name == HAND:
+        raise OnlookerError("[hand] comes from the robot's joints. Remove that section.")
+    if unknown := [key for key in section if key not in _KEYS]:
+        raise OnlookerError(f"{name}.{unknown[0]} is not a setting. Write {', '.join(_KEYS)}.")
+    size, colours, heading = map(section.get, _KEYS)
+    if not (isinstance(size, list) and len(size) == 3 and all(_within(s, 0.01, 1) for s in size)):
+        raise OnlookerError(
+            f"{name}.size is {size}. Give its length, width and height in metres, from 0.01 to 1."
+        )
+    if not (isinstance(colours, list) and colours and all(map(_is_colour, colours))):
+        raise OnlookerError(f'{name}.colours is {colours}. Give a list such as ["#d9332b"].')
+    if heading is not None and not _within(heading, -2 * math.pi, 2 * math.pi):
+        raise OnlookerError(f"{name}.heading is {heading!r}. Give it in radians.")
+    x, y, z = map(float, size)
+    channels = (bytes.fromhex(colour[1:]) for colour in colours)
+    return Thing(name, (x, y, z), tuple((r, g, b) for r, g, b in channels), heading)
+
+
+def _within(value: Any, low: float, high: float) -> bool:
+    return type(value) in (int, float) and low <= value <= high
+
+
+def _is_colour(value: Any) -> bool:
+    return isinstance(value, str) and re.fullmatch("#[0-9a-fA-F]{6}", value) is not None

@@ -1,0 +1,189 @@
+"""Following every object from image to image, and through the times when it is hidden."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from onlooker.core import panda
+from onlooker.core.camera import Camera
+from onlooker.core.rig import Rig
+from onlooker.core.scene_graph import Node, NodeState, SceneGraph
+from onlooker.perception.live.colours import Palette
+from onlooker.perception.live.fitting import Fit, Placement, empty_share, fit_box, fit_yaw, thinned
+from onlooker.perception.live.surfaces import Surfaces, surfaces_in
+from onlooker.perception.live.things import HAND, Thing
+from onlooker.perception.mug.depth import Unit
+from onlooker.perception.mug.hand import Hand
+
+_STEP = 0.05
+"""An object that is further than this from where it was expected is searched for again."""
+_SAME_OBJECT = 0.01
+# Shares of an object's smallest face: to be followed, to be found afresh, and to show a turn.
+_GLIMPSE, _GOOD_LOOK, _CLEAR_VIEW = 0.12, 0.25, 0.7
+_LEAST_POINTS = 12
+_WHOLE = 0.7
+_GRIP_SLACK = 0.01
+_GONE = 0.8
+_INFERRED_CONFIDENCE = 0.25
+_INNER_POINTS = np.array(list(product((-0.35, 0, 0.35), repeat=3))).T
+
+
+@dataclass
+class _Track:
+    thing: Thing
+    size: np.ndarray
+    placement: Placement | None = None
+    state: NodeState = NodeState.ABSENT
+    confidence: float = 0.0
+
+
+class BoxTracker:
+    """A hidden object stays where it was, or moves with the hand or the box that holds it."""
+
+    def __init__(self, things: Sequence[Thing], rig: Rig, unit: Unit | None = None) -> None:
+        self._things, self._rig, self._unit = things, rig, unit
+        self._palette = Palette(things)
+        self.nodes = (*(Node(thing.name, thing.name) for thing in things), Node(HAND, HAND, "hand"))
+        self._floor: float | None = None
+        self.reset()
+
+    def reset(self) -> None:
+        self._tracks = [_Track(thing, np.array(thing.size)) for thing in self._things]
+        self._hand: Placement | None = None
+        self.points: dict[str, np.ndarray] = {}
+        """The points (3, N) of each object's colours in the last image, wherever they lay."""
+
+    def update(
+        self,
+        time: float,
+        colour: np.ndarray,
+        depth: np.ndarray,
+        camera: Camera,
+        hand_position: np.ndarray,
+        hand_quat_wxyz: np.ndarray,
+        opening: float,
+    ) -> SceneGraph[np.ndarray]:
+        """The graph of one frame. The depth image is aligned with the colour image."""
+        scene = surfaces_in(colour, depth, camera, self._rig, self._unit, self._floor)
+        self._floor = scene.floor
+        on_robot = Hand(hand_position, hand_quat_wxyz).contains(scene.points)
+        claims = self._palette.claims(scene.colours, on_robot)
+        x, y, _ = Rotation.from_quat(np.roll(hand_quat_wxyz, -1)).as_matrix()[:, 0]
+        hand = Placement(np.array(hand_position, float), math.atan2(y, x))
+
+        free = np.ones(claims.shape[1], bool)
+        larger: list[tuple[np.ndarray, Placement, Placement]] = []
+        for track, claim in sorted(zip(self._tracks, claims, strict=True), key=_by_volume):
+            before, points = track.placement, scene.points[:, claim & free]
+            self.points[track.thing.name] = points
+            _look(track, points, scene, self._expected(track, hand, opening, larger))
+            if track.placement is not None:
+                free[claim] &= ~track.placement.holds(
+                    scene.points[:, claim], track.size + 2 * _SAME_OBJECT
+                )
+                larger.append((track.size, before or track.placement, track.placement))
+        self._hand = hand
+        return self._graph(time, hand.center, hand_quat_wxyz, opening)
+
+    def _expected(
+        self,
+        track: _Track,
+        hand: Placement,
+        opening: float,
+        larger: list[tuple[np.ndarray, Placement, Placement]],
+    ) -> Placement | None:
+        last = track.placement
+        if last is None or self._hand is None:
+            return None
+        at_fingers = last.holds(self._hand.center[:, None], track.size + _GRIP_SLACK)[0]
+        if at_fingers and np.abs(track.size[:2] - opening).min() < _GRIP_SLACK:
+            return _carried(last, self._hand, hand)
+        for size, before, now in reversed(larger):
+            if before.holds(last.center[:, None], size)[0]:
+                return _carried(last, before, now)
+        return last
+
+    def _graph(
+        self, time: float, position: np.ndarray, quat_wxyz: np.ndarray, opening: float
+    ) -> SceneGraph[np.ndarray]:
+        rows = []
+        for track in self._tracks:
+            center, yaw = track.placement or Placement(np.zeros(3), 0.0)
+            quat = (math.cos(yaw / 2), 0, 0, math.sin(yaw / 2))
+            rows.append((center, track.size, quat, track.confidence, track.state))
+        gap = (panda.FINGER_WIDTH, opening, panda.FINGER_LENGTH)
+        *numbers, state = zip(*rows, (position, gap, quat_wxyz, 1, NodeState.SEEN), strict=True)
+        center, size, quats, confidence = (np.array([part], np.float32) for part in numbers)
+        states = np.array([state], np.int8)
+        return SceneGraph(
+            self.nodes, "3d", np.array([time]), center, size, quats, confidence, states
+        )
+
+
+def _by_volume(pair: tuple[_Track, np.ndarray]) -> float:
+    """Largest first, so that a container has moved before its contents are looked for."""
+    return -float(pair[0].size.prod())
+
+
+def _carried(thing: Placement, before: Placement, now: Placement) -> Placement:
+    center = now.center + now.axes @ before.axes.T @ (thing.center - before.center)
+    return Placement(center, thing.yaw + now.yaw - before.yaw)
+
+
+def _look(track: _Track, points: np.ndarray, scene: Surfaces, expected: Placement | None) -> None:
+    fit = None if expected is None else _follow(track, points, scene, expected)
+    if fit is None:
+        if expected is not None and _is_gone(track, scene, expected):
+            expected = None
+        fit = _search(track, points, scene)
+        # A scrap of its colour elsewhere is no proof that a hidden object has left.
+        if fit and expected is not None and np.sort(fit.spans)[1] < _WHOLE:
+            fit = None
+    if fit:
+        track.placement, track.state = fit.placement, NodeState.SEEN
+        track.confidence = float(0.5 + fit.spans.clip(0, 1).mean() / 2)
+    elif expected is None:
+        track.placement, track.state, track.confidence = None, NodeState.ABSENT, 0.0
+    else:
+        track.placement, track.state = expected, NodeState.INFERRED
+        track.confidence = _INFERRED_CONFIDENCE
+
+
+def _follow(track: _Track, points: np.ndarray, scene: Surfaces, expected: Placement) -> Fit | None:
+    near = points[:, expected.holds(points, track.size + 2 * _STEP)]
+    if not _shows(near, track.size, scene, _GLIMPSE):
+        return None
+    yaw = expected.yaw
+    if _shows(near, track.size, scene, _CLEAR_VIEW):
+        yaw = fit_yaw(near, track.size, yaw)
+    return fit_box(near, track.size, yaw, scene.image, expected.center)
+
+
+def _search(track: _Track, points: np.ndarray, scene: Surfaces) -> Fit | None:
+    """Fit to the largest heap of the object's colour."""
+    if not _shows(points, track.size, scene, _GOOD_LOOK):
+        return None
+    few, reach = thinned(points, 150), np.linalg.norm(track.size)
+    neighbours = np.linalg.norm(few[:, None] - few[..., None], axis=0) < reach / 2
+    middle = few[:, neighbours[neighbours.sum(0).argmax()]].mean(1, keepdims=True)
+    near = points[:, np.linalg.norm(points - middle, axis=0) < reach]
+    if not _shows(near, track.size, scene, _GOOD_LOOK):
+        return None
+    yaw = fit_yaw(near, track.size, track.thing.heading)
+    return fit_box(near, track.size, yaw, scene.image, near.mean(1))
+
+
+def _shows(points: np.ndarray, size: np.ndarray, scene: Surfaces, share: float) -> bool:
+    enough = share * size.prod() / size.max()
+    return points.shape[1] >= _LEAST_POINTS and scene.area(points) >= enough
+
+
+def _is_gone(track: _Track, scene: Surfaces, expected: Placement) -> bool:
+    inner = expected.axes @ (_INNER_POINTS * track.size[:, None]) + expected.center[:, None]
+    return empty_share(scene.image, inner) > _GONE

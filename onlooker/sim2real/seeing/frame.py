@@ -1,0 +1,27 @@
+"""What the camera and the robot report of one instant."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from onlooker.core.camera import Camera
+from onlooker.core.rig import Mount
+from onlooker.core.rotations import matrix_of
+from onlooker.sim2real.panda.kinematics import Pose
+
+
+@dataclass(frozen=True)
+class Frame:
+    time: float
+    camera: Camera
+    images: dict[str, np.ndarray]
+    """`colour`, `depth` or both, free of distortion."""
+    hand: Pose
+
+
+def on_hand(camera: Camera, mount: Mount, hand: Pose) -> Camera:
+    """A wrist camera, where the hand now holds it."""
+    turn = matrix_of(hand.quat_wxyz)
+    x, y, z = map(tuple, (turn @ matrix_of(mount.quat_wxyz)).tolist())
+    position = tuple((hand.position + turn @ mount.position).tolist())
+    return replace(camera, position=position, rotation=(x, y, z))
