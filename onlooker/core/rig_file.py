@@ -94,8 +94,9 @@ _SETTINGS: dict[str, Any] = {
 }
 
 
-def read_rig(path: Path, defaults: Rig) -> Rig:
+def read_rig(path: Path, defaults: Rig | None = None) -> Rig:
     """The rig that `path` describes, with `defaults` for whatever it leaves out."""
+    defaults = defaults or Rig()
     try:
         content = tomllib.loads(path.read_text("utf-8-sig"))
     except (OSError, ValueError) as error:
@@ -118,6 +119,11 @@ def read_rig(path: Path, defaults: Rig) -> Rig:
     except OnlookerError as error:
         raise OnlookerError(f"{path}: {error}") from None
     return rig
+
+
+def plausible_range(section: str, key: str) -> tuple[float, float]:
+    setting = _SETTINGS[section][key]
+    return setting.low, setting.high
 
 
 def rig_from_dict(content: Mapping[str, Any]) -> Rig:

@@ -8,7 +8,7 @@ from __future__ import annotations
 import logging
 import re
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import count
@@ -20,8 +20,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import read_json, write_json
+from onlooker.core.files import folder_contents, read_json, write_json
 from onlooker.core.scene_graph import SceneGraph
+from onlooker.perception.depth_files import Millimetres, read_depth, write_depth
 from onlooker.perception.graph_file import read_graph, write_graph
 from onlooker.perception.video import Frame, Image, read_video, write_timed_video
 
@@ -30,6 +31,7 @@ FORMAT_VERSION = 1
 _DESCRIPTION = "episode.json"
 _VIDEO = "video.mp4"
 _GRAPHS = "graphs.npz"
+_DEPTH = "depth"
 _EPISODE_NAME = re.compile(r"episode_([0-9]+)")
 _PARTIAL_PREFIX = ".partial-"
 _SET_ASIDE = "interrupted"
@@ -76,6 +78,16 @@ class Episode:
                 f"{_DESCRIPTION} lists. Import or record the episode again."
             )
 
+    @property
+    def has_depth(self) -> bool:
+        return (self.path / _DEPTH).is_dir()
+
+    def depths(self) -> Iterator[NDArray[np.float32]]:
+        """Metres for each pixel of each frame, and 0 where there is no reading."""
+        if not self.has_depth:
+            raise OnlookerError(f"{self.path} has no depth. Record it with a depth topic.")
+        return (read_depth(self.path / _DEPTH, frame) for frame in range(len(self.times)))
+
     def graph(self) -> SceneGraph[np.ndarray] | None:
         """The scene graph of every frame, or None before detection."""
         path = self.path / _GRAPHS
@@ -109,6 +121,29 @@ def open_episodes(folder: Path) -> list[Episode]:
     for partial in _partial_folders(folder):
         _log.warning("%s is an unfinished episode, and is left out.", partial)
     return [_open_episode(path) for _, path in sorted(_numbered_folders(folder).items())]
+
+
+def stored_episodes(folder: Path) -> list[Episode]:
+    return open_episodes(folder) if is_demonstrations(folder) else []
+
+
+def episode_count(folder: Path) -> int:
+    return len(_numbered_folders(folder))
+
+
+def check_destination(folder: Path, task: str | None) -> None:
+    """Refuse a folder that holds anything but demonstrations of `task`."""
+    episodes = stored_episodes(folder)
+    if other := next((episode for episode in episodes if episode.task != task), None):
+        raise OnlookerError(
+            f"{other.path} shows {other.task or 'an imported recording'}, not "
+            f"{task or 'one without a task'}. Choose another --out."
+        )
+    ours = {_SET_ASIDE, *(episode.name for episode in episodes)}
+    if foreign := [path.name for path in folder_contents(folder) if path.name not in ours]:
+        raise OnlookerError(
+            f"{folder} holds {foreign[0]}, which is no demonstration. Choose a new or empty --out."
+        )
 
 
 def add_episode(
@@ -147,6 +182,46 @@ def add_recordings(
     return [_open_episode(path) for path in staged.final_paths]
 
 
+def add_live_episode(
+    folder: Path,
+    shots: Iterable[tuple[Frame, Millimetres | None]],
+    graph_at: Callable[[NDArray[np.float64]], SceneGraph[np.ndarray] | None],
+    *,
+    source: str,
+    camera: Camera | None,
+    task: str | None,
+) -> Episode:
+    """Add the next episode, writing each frame and its depth as they come."""
+    with _staging(folder) as staged:
+        path = staged.new_folder()
+
+        def frames() -> Iterator[Frame]:
+            for number, (frame, depth) in enumerate(shots):
+                if depth is not None:
+                    write_depth(path / _DEPTH, number, depth)
+                yield frame
+
+        times, size = _write_frames(path, frames())
+        _describe(path, source, times, size, True, camera, task)
+        if (graph := graph_at(times)) is not None:
+            _open_episode(path).save_graph(graph)
+    return _open_episode(staged.final_paths[0])
+
+
+def set_aside_partial_episodes(folder: Path) -> None:
+    for partial in _partial_folders(folder):
+        name, target = partial.name.removeprefix(_PARTIAL_PREFIX), set_aside(partial)
+        _log.warning("An interrupted run left %s unfinished. It is set aside in %s.", name, target)
+
+
+def set_aside(episode: Path) -> Path:
+    name = episode.name.removeprefix(_PARTIAL_PREFIX)
+    targets = (episode.parent / _SET_ASIDE / f"{name}-{attempt}" for attempt in count(1))
+    target = next(path for path in targets if not path.exists())
+    target.parent.mkdir(exist_ok=True)
+    return episode.rename(target)
+
+
 class _Staged:
     """Episodes that are still hidden."""
 
@@ -166,7 +241,7 @@ class _Staged:
 def _staging(folder: Path) -> Iterator[_Staged]:
     staged = _Staged(folder)
     try:
-        _set_aside_partial_episodes(folder)
+        set_aside_partial_episodes(folder)
         yield staged
         for path in staged.final_paths:
             _hidden(path).rename(path)
@@ -186,16 +261,6 @@ def _hidden(path: Path) -> Path:
 
 def _partial_folders(folder: Path) -> list[Path]:
     return sorted(folder.glob(f"{_PARTIAL_PREFIX}episode_*"))
-
-
-def _set_aside_partial_episodes(folder: Path) -> None:
-    for partial in _partial_folders(folder):
-        name = partial.name.removeprefix(_PARTIAL_PREFIX)
-        targets = (folder / _SET_ASIDE / f"{name}-{attempt}" for attempt in count(1))
-        target = next(path for path in targets if not path.exists())
-        target.parent.mkdir(exist_ok=True)
-        partial.rename(target)
-        _log.warning("An interrupted run left %s unfinished. It is set aside in %s.", name, target)
 
 
 def _numbered_folders(folder: Path) -> dict[int, Path]:

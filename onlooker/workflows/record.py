@@ -7,7 +7,7 @@ from itertools import islice
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import folder_contents, locked_folder
+from onlooker.core.files import locked_folder
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.envs.expert import demonstrate
@@ -15,11 +15,9 @@ from onlooker.envs.rendering import Renderer
 from onlooker.envs.scene import build_model
 from onlooker.envs.task import Task
 from onlooker.envs.tasks import make_task
-from onlooker.perception.store import Episode, add_episode, is_demonstrations, open_episodes
+from onlooker.perception.store import add_episode, check_destination, stored_episodes
 from onlooker.policies.seeds import check_seed
 
-# Where the store keeps an episode that a killed recorder left unfinished.
-_SET_ASIDE = "interrupted"
 _BULK_VIDEO_SCALE = 0.5
 
 
@@ -39,9 +37,9 @@ def record(
     check_seed(seed)
     if episodes < 1:
         raise OnlookerError(f"--episodes is {episodes}. Ask for at least 1.")
-    _check_destination(out, task)
+    check_destination(out, task)
     with locked_folder(out):
-        total = len(_stored(out)) + episodes
+        total = len(stored_episodes(out)) + episodes
         record_episodes(
             chosen,
             out,
@@ -68,7 +66,7 @@ def record_episodes(
 
     Episode n is the seed's nth demonstration, so recording in parts repeats none.
     """
-    stored = _stored(folder)
+    stored = stored_episodes(folder)
     missing = count - len(stored)
     if missing <= 0:
         return
@@ -89,21 +87,3 @@ def record_episodes(
             task=task.name,
         )
         progress("record", done / missing, f"{done} of {missing} demonstrations")
-
-
-def _stored(folder: Path) -> list[Episode]:
-    return open_episodes(folder) if is_demonstrations(folder) else []
-
-
-def _check_destination(out: Path, task: str) -> None:
-    episodes = _stored(out)
-    if other := next((episode for episode in episodes if episode.task != task), None):
-        raise OnlookerError(
-            f"{other.path} shows {other.task or 'an imported recording'}, not {task}. "
-            "Choose another --out."
-        )
-    ours = {_SET_ASIDE, *(episode.name for episode in episodes)}
-    if foreign := [path.name for path in folder_contents(out) if path.name not in ours]:
-        raise OnlookerError(
-            f"{out} holds {foreign[0]}, which is no demonstration. Choose a new or empty --out."
-        )

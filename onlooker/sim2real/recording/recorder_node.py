@@ -1,0 +1,116 @@
+"""The node that records demonstrations from a camera's topics."""
+
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from rclpy.qos import QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, Image
+from std_msgs.msg import Empty, String
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import locked_folder
+from onlooker.core.rig import Rig
+from onlooker.core.rig_file import read_rig
+from onlooker.perception.depth_files import in_millimetres
+from onlooker.sim2real.panda.topics import ALIGNED_DEPTH, COLOUR
+from onlooker.sim2real.recording import names
+from onlooker.sim2real.recording.recorder import Recorder
+from onlooker.sim2real.recording.services import offer
+from onlooker.sim2real.recording.take import Shot
+from onlooker.sim2real.ros.messages import camera_of, colour_of, depth_of, seconds_of
+from onlooker.sim2real.ros.node import Node, run
+from onlooker.sim2real.seeing.wire import FORGET_TOPIC, GRAPH_TOPIC, decode_graph
+
+_QUEUE = 30
+
+
+@dataclass(frozen=True)
+class Settings:
+    out: Path
+    task: str | None = None
+    rig: Path | None = None
+    sim: bool = False
+    episodes: int = 0
+    """It ends once it has saved this many. With 0 it runs on."""
+    colour_topic: str = f"{COLOUR}/image_raw"
+    info_topic: str = f"{COLOUR}/camera_info"
+    depth_topic: str | None = f"{ALIGNED_DEPTH}/image_raw"
+    graph_topic: str | None = GRAPH_TOPIC
+    depth_unit: Literal["auto", "m", "mm"] = "auto"
+    reliable: bool = True
+
+
+class RecorderNode(Node):
+    def __init__(self) -> None:
+        super().__init__("recorder")
+        self._settings = settings = self.settings(Settings)
+        rig = read_rig(settings.rig, Rig()) if settings.rig else Rig()
+        self._placed = rig.camera
+        if rig.wrist_camera or not (settings.rig or settings.sim):
+            self.get_logger().info("No rig fixes the camera, so its own frame serves as the base.")
+            unturned = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+            self._placed = replace(rig.camera, position=(0.0, 0.0, 0.0), rotation=unturned)
+        self._lock = ExitStack()
+        self._lock.enter_context(locked_folder(settings.out))
+        self._recorder = Recorder(settings.out, settings.colour_topic, settings.task, self.now)
+
+        policy = ReliabilityPolicy.RELIABLE if settings.reliable else ReliabilityPolicy.BEST_EFFORT
+        qos = QoSProfile(depth=_QUEUE, reliability=policy)
+        self.create_subscription(Image, settings.colour_topic, self._on_colour, qos)
+        self.create_subscription(CameraInfo, settings.info_topic, self._on_info, qos)
+        if settings.depth_topic:
+            self.create_subscription(Image, settings.depth_topic, self._on_depth, qos)
+        if settings.graph_topic:
+            self.create_subscription(String, settings.graph_topic, self._on_graph, _QUEUE)
+        self._forget = self.create_publisher(Empty, FORGET_TOPIC, 1)
+        offer(self, names.START, self._start)
+        offer(self, names.STOP, self._recorder.stop)
+        offer(self, names.DISCARD, self._recorder.discard)
+
+    def step(self) -> None:
+        super().step()
+        if self._recorder.failed:
+            try:
+                self._recorder.stop()
+            except OnlookerError as error:
+                self.get_logger().error(f"The episode is lost. {error}")
+        if 0 < self._settings.episodes <= self._recorder.saved:
+            self.finish()
+
+    def close(self) -> None:
+        with self._lock, suppress(OnlookerError):
+            self.get_logger().warning(self._recorder.interrupt())
+
+    def _start(self) -> str:
+        answer = self._recorder.start()
+        self._forget.publish(Empty())  # The scene has been set up anew.
+        return answer
+
+    def _on_colour(self, message: Image) -> None:
+        stamp = seconds_of(message.header.stamp)
+        self._recorder.add_colour(Shot(stamp, lambda: colour_of(message)))
+
+    def _on_depth(self, message: Image) -> None:
+        stamp, unit = seconds_of(message.header.stamp), self._settings.depth_unit
+        declared = None if unit == "auto" else unit
+        self._recorder.add_depth(Shot(stamp, lambda: in_millimetres(depth_of(message), declared)))
+
+    def _on_info(self, message: CameraInfo) -> None:
+        # ROS marks a camera that has not been calibrated with a focal length of zero.
+        self._recorder.camera = (lambda: camera_of(message, self._placed)) if message.k[0] else None
+
+    def _on_graph(self, message: String) -> None:
+        try:
+            self._recorder.add_graph(decode_graph(message.data))
+        except OnlookerError as error:
+            self.get_logger().error(str(error), throttle_duration_sec=5)
+
+
+def main() -> None:
+    run(RecorderNode)
+
+
+if __name__ == "__main__":
+    main()
