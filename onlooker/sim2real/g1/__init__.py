@@ -1,0 +1,1 @@
+"""The Unitree G1 under low-level control."""

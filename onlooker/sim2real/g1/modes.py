@@ -1,0 +1,5 @@
+"""The G1's states, and the two reasons that other nodes wait for."""
+
+PASSIVE, RAMP, STAND, TRACK, DAMP = "passive", "ramp", "stand", "track", "damp"
+BALANCING = (STAND, TRACK)
+HOLDING, FINISHED = "holding the standing pose", "the motion has ended"

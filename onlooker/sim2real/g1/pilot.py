@@ -1,0 +1,146 @@
+"""The policy node without ROS: it takes motions and odometry, and answers to a supervisor."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any
+
+import numpy as np
+
+from onlooker.core.errors import OnlookerError
+from onlooker.runtime.tracker import Tracker
+from onlooker.sim2real.g1.console import Console
+from onlooker.sim2real.g1.course import Clip, open_clip
+from onlooker.sim2real.g1.heartbeat import ENDING, IN_CHARGE, WATCHING, Heartbeat
+from onlooker.sim2real.g1.limits import PERIOD
+from onlooker.sim2real.g1.modes import PASSIVE, STAND, TRACK
+from onlooker.sim2real.g1.release import Release
+from onlooker.sim2real.g1.settings import Settings
+from onlooker.sim2real.g1.wire import Command
+
+SUPERVISOR_TIMEOUT = 0.5
+_UNWATCHED = "no supervisor is watching"
+
+
+class Pilot(Console):
+    """Call `tend` once a period, and send a `heartbeat` after each command or period."""
+
+    def __init__(
+        self, tracker: Tracker, settings: Settings, announce: Callable[[dict[str, Any]], None]
+    ) -> None:
+        super().__init__(tracker, settings, announce)
+        self.controller.queue.extend(open_clip(file, tracker) for file in settings.motions)
+        self.barred = _UNWATCHED
+        self.release: Release | None = None
+        self.relieved = False
+        """The supervisor has the robot, and this process must send nothing more."""
+        # Reading a file must never hold up a command.
+        self._reader, self._reading = ThreadPoolExecutor(1), deque[Future[Clip]]()
+        self._supervisor, self._heard = "", -math.inf
+        self._beat, self._quiet_until = math.inf, -math.inf
+
+    @property
+    def safe(self) -> bool:
+        return self.relieved or super().safe
+
+    def send_motion(self, file: str) -> None:
+        """No name empties the queue."""
+        if file:
+            self._reading.append(self._reader.submit(open_clip, file, self.controller.tracker))
+        else:
+            self._reading.clear()
+            self.controller.queue.clear()
+            self.announce()
+
+    def hear_supervisor(self, stance: str, now: float) -> None:
+        self._supervisor, self._heard = stance, now
+        self.relieved |= stance == IN_CHARGE
+
+    def hear_odometry(self, pose: tuple[np.ndarray, np.ndarray], stamp: float, now: float) -> None:
+        controller = self.controller
+        if (odometry := controller.odometry) and controller.state:
+            odometry.correct(controller.estimator, controller.state.quat_wxyz, pose, stamp, now)
+            if controller.mode == TRACK and (fault := odometry.fault(now)):
+                controller.fault(fault)
+
+    def command(self, now: float) -> Command | None:
+        self._notice_pause(now)
+        return None if self.relieved or now < self._quiet_until else super().command(now)
+
+    def last_command(self) -> Command | None:
+        return None if self._supervisor == WATCHING else super().last_command()
+
+    def tend(self, now: float) -> tuple[int, int] | None:
+        """Returns the id and API id of a request for the motion switcher, if one is due."""
+        self._notice_pause(now)
+        if self.relieved or now < self._quiet_until:
+            return None
+        self._collect_motions()
+        self._watch_supervisor(now)
+        if not self.controller.arming:
+            self.release = None
+            return None
+        try:
+            return self._finish_arming(now)
+        except OnlookerError as error:
+            self.controller.damp("arming failed")
+            self.announce(str(error))
+            return None
+
+    def heartbeat(self, now: float) -> Heartbeat:
+        self._notice_pause(now)
+        self._beat, controller = now, self.controller
+        course = controller.balance.course if controller.balance else None
+        playing = course.clip if course else None
+        leaves = bool(self.ending) and self._supervisor == WATCHING
+        # The supervisor gets a robot that stands still, unless time has run out.
+        leaves &= controller.mode == STAND and (not playing or now + 2 * PERIOD >= self._ends)
+        self.relieved |= leaves
+        return Heartbeat(
+            controller.mode,
+            controller.estimator.position.tolist(),
+            controller.estimator.velocity.tolist(),
+            controller.limits.recent.round(6).tolist(),
+            {str(clip.number): clip.file for clip in (playing, controller.next_clip) if clip},
+            str(playing.number) if playing else "",
+            course.frame if course else 0,
+            course.cut if course else None,
+            self.ending if leaves else "",
+        )
+
+    def _notice_pause(self, now: float) -> None:
+        """After a pause the supervisor may have the robot. Listen before commanding it too."""
+        if now - self._beat > self.settings.heartbeat_timeout:
+            self._beat, self._quiet_until = now, now + PERIOD / 2
+
+    def _collect_motions(self) -> None:
+        while self._reading and self._reading[0].done():
+            read = self._reading.popleft()
+            if error := read.exception():
+                self.announce(str(error))
+            else:
+                self.controller.queue.append(read.result())
+                self.announce()
+
+    def _watch_supervisor(self, now: float) -> None:
+        if now - self._heard > SUPERVISOR_TIMEOUT:
+            self._supervisor = ""
+        if self.ending:
+            return
+        reason = {WATCHING: "", ENDING: "the supervisor is ending"}.get(
+            self._supervisor, _UNWATCHED
+        )
+        if reason != self.barred:
+            self.bar(reason)
+            if reason and (self.controller.mode != PASSIVE or self.controller.arming):
+                self.controller.fault(reason)
+
+    def _finish_arming(self, now: float) -> tuple[int, int] | None:
+        if self.settings.release and not self.settings.dry_run:
+            self.release = self.release or Release(now)
+            if not self.release.done:
+                return self.release.request(now)
+        self.release = None
+        self.controller.begin_ramp()
+        return None
