@@ -31,6 +31,8 @@ class Decision(NamedTuple):
 
 
 class Pilot(ABC):
+    """An `OnlookerError` from it means that the arm must stop."""
+
     topic: str
 
     @abstractmethod
@@ -43,7 +45,7 @@ class Pilot(ABC):
 
     @abstractmethod
     def act(self, hand: Pose, opening: float) -> Decision:
-        """One step on the newest observation. An `OnlookerError` means that the arm must stop."""
+        """One step on the newest observation."""
 
 
 class GraphPilot(Pilot):
@@ -57,15 +59,18 @@ class GraphPilot(Pilot):
         self._state, self._begun = self._policy.initial_state(), False
 
     def observe(self, text: str) -> float:
-        self._graph = wire.decode_graph(text)
-        return float(self._graph.times[0])
+        objects = wire.decode_graph(text).select(self._policy.metadata["objects"])
+        boxes = np.concatenate([objects.center, objects.size, objects.quat_wxyz], -1)[0]
+        broken = (objects.state[0] != NodeState.ABSENT) & ~np.isfinite(boxes).all(-1)
+        if broken.any():
+            names = np.array(objects.track_ids)[broken]
+            raise OnlookerError(f"The box of {', '.join(names)} is not finite.")
+        self._objects = objects
+        return float(objects.times[0])
 
     def act(self, hand: Pose, opening: float) -> Decision:
-        objects = self._graph.select(self._policy.metadata["objects"])
+        objects = self._objects
         names, absent = np.array(objects.track_ids), objects.state[0] == NodeState.ABSENT
-        boxes = np.concatenate([objects.center, objects.size, objects.quat_wxyz], -1)[0]
-        if broken := names[~absent & ~np.isfinite(boxes).all(-1)].tolist():
-            raise OnlookerError(f"The box of {', '.join(broken)} is not finite.")
         if absent.any() and not self._begun:
             return Decision(blind=f"The camera has not found {', '.join(names[absent])}.")
         action, self._state = self._policy.act(_with_hand(objects, hand, opening), self._state)
@@ -89,16 +94,17 @@ class MugPilot(Pilot):
         self._attempt = self._policy.start(self._rig)
 
     def observe(self, text: str) -> float:
-        time, self._seen = wire.decode_mug(text)
-        return time
-
-    def act(self, hand: Pose, opening: float) -> Decision:
-        if not isinstance(seen := self._seen, str):
+        time, seen = wire.decode_mug(text)
+        if not isinstance(seen, str):
             numbers = np.append(seen.points, [*seen.frame.origin, seen.frame.yaw])
             if not np.isfinite(numbers).all():
                 raise OnlookerError("The mug's frame or points are not finite.")
+        self._seen = seen
+        return time
+
+    def act(self, hand: Pose, opening: float) -> Decision:
         try:
-            action = self._attempt.act_on(seen, *hand, opening)
+            action = self._attempt.act_on(self._seen, *hand, opening)
         except NoMug as refusal:
             return Decision(blind=str(refusal), forget=isinstance(refusal, self._unreachable))
         return Decision(Pose(action.position, action.quat_wxyz), action.grasp, action.finished)

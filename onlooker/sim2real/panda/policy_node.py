@@ -61,6 +61,7 @@ class PolicyNode(Node):
         try:
             self._observed = self._pilot.observe(message.data)
         except OnlookerError as error:
+            self.get_logger().error(str(error), throttle_duration_sec=3)
             self._give_up(str(error))
 
     def _give_up(self, reason: str) -> None:

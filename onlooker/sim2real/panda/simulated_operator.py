@@ -13,7 +13,7 @@ from onlooker.sim2real.ros import topics
 from onlooker.sim2real.ros.messages import json_message
 from onlooker.sim2real.ros.node import LATCHED, Node
 
-_SETTLE_SECONDS, _ARMING_SECONDS = 0.2, 5.0
+_SETTLE_SECONDS, _ARMING_SECONDS = 0.2, 10.0
 
 
 class SimulatedOperator:

@@ -2,6 +2,7 @@
 
 import json
 import signal
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -99,13 +100,13 @@ class Cell:
         return answer.result()
 
     def arm(self):
-        self.run(0.2)
+        """It is refused until the nodes have found each other."""
         self.targets.clear()
-        answer = self.call(common.ARM)
-        assert answer.success, answer.message
+        self.ros.until(lambda: self.call(common.ARM).success, lambda: self.run(0.1))
 
     def set_moving(self):
         self.robot.reset()
+        self.run(0.1)
         self.arm()
         self.until(lambda: np.abs(self.robot.joint_speeds).max() > 0.3)
 
@@ -138,7 +139,16 @@ def _faults(cell):
         return lambda: cell.spoil.update({topic: how})
 
     def send(name, number):
-        return lambda: cell.ros.processes[name].send_signal(number)
+        def signal_and_wait():
+            """Simulated time stands still while a process works, here as in a turn."""
+            process, stops = cell.ros.processes[name], cell.ros.log(name).count("Stopping")
+            process.send_signal(number)
+            cell.ros.until(
+                lambda: process.poll() or cell.ros.log(name).count("Stopping") > stops,
+                step=lambda: time.sleep(0.05),
+            )
+
+        return signal_and_wait
 
     def stop_itself(how):
         return lambda: setattr(cell.robot, how, True)
@@ -230,12 +240,13 @@ def test_a_dry_run_shows_targets_and_sends_none(ros):
     cell, shown = Cell(ros), []
     cell.node.create_subscription(PoseStamped, topics.DRY_TARGET, shown.append, 10)
     cell.start("policy", "supervisor", dry_run=True)
-    start = cell.robot.joints
+    start = hand_pose(cell.robot.joints).position
     cell.arm()
     cell.run(0.6)
     last = shown[-1].pose.position
-    assert np.linalg.norm(hand_pose(start).position - (last.x, last.y, last.z)) > 0.01
-    assert cell.targets == [] and np.abs(cell.robot.joints - start).max() < 0.005
+    assert np.linalg.norm(start - (last.x, last.y, last.z)) > 0.01
+    assert cell.targets == []
+    assert np.linalg.norm(hand_pose(cell.robot.joints).position - start) < 0.003
     for topic in (topics.MULTIPANDA_TARGET, topics.CRISP_TARGET, topics.TARGET):
         assert cell.node.count_publishers(topic) == 0
     assert "dry run" in cell.call(topics.RECOVER).message
