@@ -59,13 +59,15 @@ def keep(children: list[Child], logs: Path, simulated: bool, patience_seconds: f
         ended = wait_for_an_end(running)
         causes = [f"{name} {describe_exit(code)}" for name, code in ended.items()]
         _say(f"Stopping: {', '.join(causes) or signal.Signals(received[0]).name}.")
-        crashed = any(code not in (0, REFUSED) for code in ended.values())
-        supervisors = having("supervisor")
-        # A humanoid falls once its supervisor has gone, so the operator says when.
-        if crashed and not simulated and supervisors and not _exit_codes(supervisors):
-            _stop(having("policy"), signal.SIGTERM, patience_seconds)
-            _say("The supervisor has the robot. Make it secure, and then press Ctrl-C.")
-            wait_for_an_end(supervisors)
+        # A humanoid falls once neither node balances it, so the operator says when they go.
+        if ended and REFUSED not in ended.values() and not simulated and having("supervisor"):
+            supervisors, policies = having("supervisor"), having("policy")
+            if not _exit_codes(supervisors):
+                _stop(policies, signal.SIGTERM, patience_seconds)
+            holders = policies if _exit_codes(supervisors) else supervisors
+            if holders and not _exit_codes(holders):
+                _say(f"Left running: {', '.join(holders)}. Secure the robot, then press Ctrl-C.")
+                wait_for_an_end(holders)
     finally:
         request = signal.SIGINT if received[:1] == [signal.SIGINT] else signal.SIGTERM
         for role in get_args(Role):

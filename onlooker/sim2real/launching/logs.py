@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 _REFUSAL = "error: "
+_NO_LIBRARY = ("ModuleNotFoundError: ", "ImportError: ")
 
 
 class Logs:
@@ -25,6 +26,8 @@ class Logs:
             for line in lines.decode(errors="replace").splitlines():
                 if line.startswith(_REFUSAL):
                     self._reasons[name] = line.removeprefix(_REFUSAL)
+                elif line.startswith(_NO_LIBRARY):
+                    self._reasons[name] = f"{line.partition(': ')[2]}. Run `onlooker doctor`."
                 print(f"{name}: {line}", file=sys.stderr, flush=True)
 
     def reason(self, name: str) -> str:

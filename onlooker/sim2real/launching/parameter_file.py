@@ -1,7 +1,7 @@
 """A ROS 2 parameter file, read strictly: ROS itself passes over a mistyped node in silence."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,10 @@ import yaml
 from onlooker.core.errors import OnlookerError
 from onlooker.sim2real.launching.description import Arguments
 
-_SECTION = "ros__parameters"
+EVERY_NODE = "**"
+_SECTION, _REMAP = "ros__parameters", "remap"
+_RULE = re.compile(r"((?:/[a-z_]\w*)+):=((?:/[a-z_]\w*)+)", re.ASCII | re.IGNORECASE)
+_ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 _SET_BY_THE_LAUNCH = {"lockstep", "waits_for", *(field.name for field in fields(Arguments))}
 
 
@@ -42,13 +45,30 @@ def read_parameters(path: Path, nodes: Collection[str]) -> dict[str, dict[str, A
     chosen: dict[str, dict[str, Any]] = {}
     for key, section in content.items():
         node = str(key).removeprefix("/")
-        if node not in nodes:
+        if node not in (*nodes, EVERY_NODE):
             raise OnlookerError(
                 f"{path} names the node {key}, which this launch lacks. Choose from: "
                 f"{', '.join(sorted(nodes))}."
             )
         chosen[node] = chosen.get(node, {}) | _parameters(section, f"In {path}, {node}")
     return chosen
+
+
+def remaps_of(shared: Mapping[str, Any], path: Path | None) -> dict[str, str]:
+    """New names by old, from the parameters of EVERY_NODE."""
+    if others := sorted(set(shared) - {_REMAP}):
+        raise OnlookerError(
+            f"In {path}, /{EVERY_NODE} has {', '.join(others)}, and takes only {_REMAP}. Put each "
+            "other parameter under its node."
+        )
+    rules, remaps = shared.get(_REMAP, []), {}
+    for rule in rules if isinstance(rules, list) else [rules]:
+        if not (match := _RULE.fullmatch(str(rule))):
+            raise OnlookerError(f"In {path}, {_REMAP} has {rule!r}. Write /old/name:=/new/name.")
+        # ROS remaps no action, but only the topics and services that it is made of.
+        for ending in ("", *(f"/_action/{part}" for part in _ACTION_PARTS)):
+            remaps[match[1] + ending] = match[2] + ending
+    return remaps
 
 
 def _parameters(section: Any, where: str) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from onlooker.sim2real.launching import environment, keeper
 from onlooker.sim2real.launching.description import Arguments, Process
 from onlooker.sim2real.launching.keeper import Child, Ending
 from onlooker.sim2real.launching.logs import Logs
-from onlooker.sim2real.launching.parameter_file import read_parameters
+from onlooker.sim2real.launching.parameter_file import EVERY_NODE, read_parameters, remaps_of
 
 LOGS = "logs"
 _KEEPER = "launch"
@@ -78,9 +78,10 @@ def run_launch(
 
 
 def wired(processes: Sequence[Process], arguments: Arguments) -> list[Process]:
-    """With the user's parameters, and in lockstep with the simulated robot if there is one."""
+    """With what the parameter file sets, and in lockstep with any simulated robot."""
     names = {*(process.name for process in processes), *_OPTIONAL_NODES}
     chosen = read_parameters(arguments.params, names) if arguments.params else {}
+    remaps = remaps_of(chosen.get(EVERY_NODE, {}), arguments.params)
     led = any(process.role == "robot" for process in processes)
     followers = [each.name for each in processes if led and each.lockstep and each.role != "robot"]
     nodes = []
@@ -90,7 +91,7 @@ def wired(processes: Sequence[Process], arguments: Arguments) -> list[Process]:
             parameters["waits_for"] = followers
         elif process.name in followers:
             parameters["lockstep"] = True
-        nodes.append(replace(process, parameters=parameters))
+        nodes.append(replace(process, parameters=parameters, remaps={**process.remaps, **remaps}))
     return nodes
 
 

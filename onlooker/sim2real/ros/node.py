@@ -1,6 +1,7 @@
 """A node with one clock, real or simulated, that leaves its robot safe before its process ends."""
 
 import array
+import gc
 import signal
 import sys
 import traceback
@@ -166,6 +167,7 @@ def run(make_node: Callable[[], Node]) -> NoReturn:
     except OnlookerError as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(REFUSED)
+    gc.freeze()  # Searching all that was imported for garbage takes most of a control period.
     code = 0
     try:
         try:

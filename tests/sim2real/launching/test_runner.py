@@ -123,14 +123,24 @@ def test_a_death_stops_the_rest_and_is_reported(caller, journal):
 
 
 @pytest.mark.parametrize("caller", [["policy", "helper", "supervisor"]], indirect=True)
-def test_after_a_death_a_real_robots_supervisor_waits_for_the_operator(caller, journal):
-    os.kill(journal.pids()["helper"], signal.SIGKILL)
+@pytest.mark.parametrize(
+    ("victim", "number", "left", "stopped"),
+    [
+        ("helper", signal.SIGKILL, ["supervisor"], ["policy"]),
+        ("policy", signal.SIGTERM, ["helper", "supervisor"], ["policy"]),
+        ("supervisor", signal.SIGKILL, ["helper", "policy"], []),
+    ],
+)
+def test_a_real_robot_is_held_until_the_operator_lets_it_go(
+    caller, journal, victim, number, left, stopped
+):
+    os.kill(journal.pids()[victim], number)
     assert any("then press Ctrl-C" in line for line in caller.stderr)
     time.sleep(0.5)
-    assert (journal.events(), journal.alive()) == (in_order("SIGTERM", ["policy"]), ["supervisor"])
+    assert (journal.events(), sorted(journal.alive())) == (in_order("SIGTERM", stopped), left)
     os.killpg(caller.pid, signal.SIGINT)
-    assert "The node helper died" in caller.stderr.read()
-    assert journal.events()[2:] == in_order("SIGINT", ["supervisor"])
+    assert (f"The node {victim} died" in caller.stderr.read()) == (number == signal.SIGKILL)
+    assert journal.events()[2 * len(stopped) :] == in_order("SIGINT", sorted(left, key=ROLES.index))
 
 
 def test_a_simulated_robot_shares_a_loopback_with_its_nodes_and_nothing_else(caller, journal):
@@ -171,6 +181,13 @@ def test_real_nodes_run_in_lockstep_until_the_robot_finishes(tmp_path, journal):
     ]
     assert not run_launch(nodes, Arguments(tmp_path, sim=True, params=params)).interrupted
     assert journal.events() == ["camera ticked", "camera closed", "relay stopping", "relay closed"]
+
+
+def test_a_missing_message_package_is_named(tmp_path, journal, monkeypatch):
+    (tmp_path / "needy.py").write_text("import acme_msgs")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(OnlookerError, match=r"No module named 'acme_msgs'. Run `onlooker doctor`"):
+        run_launch([Process("policy", "needy")], Arguments(tmp_path, sim=True))
 
 
 def test_a_refusal_reaches_the_caller_in_the_nodes_own_words(tmp_path, journal):
