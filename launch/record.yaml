@@ -4,5 +4,5 @@ recorder:
     colour_topic: /camera/camera/color/image_raw
     info_topic: /camera/camera/color/camera_info
     depth_topic: /camera/camera/aligned_depth_to_color/image_raw  # "" records no depth.
-    depth_unit: auto  # Or m or mm.
+    depth_unit: ""  # m or mm. Without one, integers are millimetres and floats are metres.
     reliable: true  # false for a camera that publishes with best effort.

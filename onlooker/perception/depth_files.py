@@ -1,13 +1,13 @@
 """A demonstration's depth images, as 16-bit PNG files of millimetres."""
 
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from onlooker.core.errors import OnlookerError
+from onlooker.perception.mug.depth import Unit
 
 Millimetres = NDArray[np.uint16]
 """Height x width, and 0 where there is no reading."""
@@ -16,7 +16,7 @@ _PLAUSIBLE_METRES = (0.05, 20.0)
 _FARTHEST = np.iinfo(np.uint16).max
 
 
-def in_millimetres(depth: np.ndarray, unit: Literal["m", "mm"] | None = None) -> Millimetres:
+def in_millimetres(depth: np.ndarray, unit: Unit | None = None) -> Millimetres:
     """Integers are millimetres and floats are metres, unless `unit` says otherwise."""
     unit = unit or ("m" if depth.dtype.kind == "f" else "mm")
     values = depth.astype(np.float32) * (1000 if unit == "m" else 1)

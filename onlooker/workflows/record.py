@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -17,16 +16,9 @@ from onlooker.envs.task import Task
 from onlooker.envs.tasks import make_task
 from onlooker.perception.store import add_episode, check_destination, stored_episodes
 from onlooker.policies.seeds import check_seed
+from onlooker.workflows.record_result import RecordResult as RecordResult
 
 _BULK_VIDEO_SCALE = 0.5
-
-
-@dataclass(frozen=True)
-class RecordResult:
-    episodes: int
-    """How many this call added."""
-    total: int
-    out: Path
 
 
 def record(

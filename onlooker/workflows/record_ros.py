@@ -4,15 +4,13 @@ from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
-from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import make_task
 from onlooker.perception.store import check_destination, episode_count
 from onlooker.policies.seeds import check_seed
 from onlooker.sim2real.launching.description import Arguments
 from onlooker.sim2real.launching.runner import run_launch
 from onlooker.sim2real.recording import launch
-from onlooker.workflows.record import RecordResult
+from onlooker.workflows.record_result import RecordResult
 
 _LOGS = ".logs"
 
@@ -33,9 +31,11 @@ def record_from_ros(
     if episodes < 0:
         raise OnlookerError(f"--episodes is {episodes}. Ask for at least 1, or leave it out.")
     if sim and task:
+        from onlooker.envs.tasks import make_task  # A robot's computer has no simulator.
+
         make_task(task)
     if rig:
-        read_rig(rig, Rig())
+        read_rig(rig)
     arguments = Arguments(
         out.absolute(),
         sim,

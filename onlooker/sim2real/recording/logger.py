@@ -12,18 +12,21 @@ from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import String
 
 from onlooker.core.errors import OnlookerError
+from onlooker.sim2real.g1 import topics as g1
+from onlooker.sim2real.panda import topics as panda
 from onlooker.sim2real.recording import names
 from onlooker.sim2real.recording.bag import BagWriter
-from onlooker.sim2real.recording.services import offer
 from onlooker.sim2real.recording.tally import Tally
 from onlooker.sim2real.recording.taps import Tap, register_type
 from onlooker.sim2real.ros.messages import json_message
 from onlooker.sim2real.ros.node import Node, run
+from onlooker.sim2real.ros.services import offer
 from onlooker.sim2real.ros.topics import TRIAL
 
 _ROUND_SECONDS = 0.25
 _STRAGGLERS = 250_000_000
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_REPLAYED = (g1.STATE, g1.COMMAND, panda.JOINT_STATES, panda.FINGER_STATES, panda.TARGET)
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ class Logger(Node):
             enable_rosout=False,
             start_parameter_services=False,
         )
+        self._usual_names = {self.resolve_topic_name(name): name for name in _REPLAYED}
         self._types = get_typestore(Stores.EMPTY)
         self._taps: dict[str, Tap] = {}
         self._seen: set[str] = set()
@@ -99,10 +103,14 @@ class Logger(Node):
 
     def _tap_new_topics(self, bag: BagWriter) -> None:
         for topic, (kind, *_) in self.get_topic_names_and_types():
-            wanted = topic not in self._seen and self._wanted.fullmatch(topic)
-            if not (wanted and self.count_publishers(topic)):
+            # A remapped topic keeps its usual name in the bag, which is where `replay` looks.
+            if topic in _REPLAYED and topic not in self._usual_names:
                 continue
-            self._seen.add(topic)
+            name = self._usual_names.get(topic, topic)
+            wanted = name not in self._seen and self._wanted.fullmatch(name)
+            if not (wanted and self._listener.count_publishers(topic)):
+                continue
+            self._seen.add(name)
             period = self._settings.image_period if kind in _IMAGES else 0.0
             if kind in _IMAGES and period <= 0:
                 continue
@@ -111,8 +119,8 @@ class Logger(Node):
             except (ImportError, AttributeError):
                 self.get_logger().warning(f"{topic} is not logged: {kind} is not installed.")
                 continue
-            bag.add_topic(topic, kind, self._types)
-            self._taps[topic] = Tap(self._listener, topic, kind, period, self._settings.sim)
+            bag.add_topic(name, kind, self._types)
+            self._taps[name] = Tap(self._listener, topic, kind, period, self._settings.sim)
 
     def _mark(self, success: bool) -> str:
         trial = {"success": success, "by": "operator", "time": self.now()}

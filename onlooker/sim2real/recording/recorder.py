@@ -20,14 +20,20 @@ class Recorder:
     """The caller holds the folder's lock. A request returns what was done, or raises why not."""
 
     def __init__(
-        self, folder: Path, source: str, task: str | None, now: Callable[[], float]
+        self,
+        folder: Path,
+        source: str,
+        task: str | None,
+        now: Callable[[], float],
+        needs_graphs: bool = False,
     ) -> None:
         check_destination(folder, task)
         set_aside_partial_episodes(folder)
         self._folder, self._source, self._task, self._now = folder, source, task, now
         self._colour: Shot | None = None
         self._depths: deque[Shot] = deque(maxlen=_DEPTHS_KEPT)
-        self._colour_came = self._depth_came = -np.inf
+        self._colour_came = self._depth_came = self._graph_came = -np.inf
+        self._needs_graphs = needs_graphs
         self._take: Take | None = None
         self.camera: Callable[[], Camera] | None = None
         self.saved = 0
@@ -47,6 +53,7 @@ class Recorder:
         self._depth_came = self._now()
 
     def add_graph(self, graph: SceneGraph[np.ndarray]) -> None:
+        self._graph_came = self._now()
         if self._take:
             self._take.add_graph(graph)
 
@@ -58,6 +65,8 @@ class Recorder:
                 f"No image comes from {self._source}. Start the camera, or set colour_topic. A "
                 "best-effort publisher needs reliable: false."
             )
+        if self._needs_graphs and self._now() - self._graph_came > _SILENT_SECONDS:
+            raise OnlookerError("No scene graph comes. The perception node's log says why.")
         size = self._colour.pixels().shape[:2]
         camera = self.camera() if self.camera else None
         if camera and (camera.height, camera.width) != size:
@@ -82,7 +91,7 @@ class Recorder:
         faults = {
             "left out for their stamps": take.out_of_order,
             "without depth": take.without_depth,
-            "without a graph": take.without_graph,
+            "without a graph": take.without_graph if self._needs_graphs else 0,
         }
         return (
             f"Saved {episode.name}: {len(episode.times)} frames in {episode.seconds:.1f} s, at "

@@ -3,8 +3,8 @@
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
+import numpy as np
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import Empty, String
@@ -14,13 +14,15 @@ from onlooker.core.files import locked_folder
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
 from onlooker.perception.depth_files import in_millimetres
+from onlooker.perception.mug.depth import Unit
 from onlooker.sim2real.panda.topics import ALIGNED_DEPTH, COLOUR
 from onlooker.sim2real.recording import names
 from onlooker.sim2real.recording.recorder import Recorder
-from onlooker.sim2real.recording.services import offer
 from onlooker.sim2real.recording.take import Shot
 from onlooker.sim2real.ros.messages import camera_of, colour_of, depth_of, seconds_of
 from onlooker.sim2real.ros.node import Node, run
+from onlooker.sim2real.ros.services import offer
+from onlooker.sim2real.seeing.lens import straightened
 from onlooker.sim2real.seeing.wire import FORGET_TOPIC, GRAPH_TOPIC, decode_graph
 
 _QUEUE = 30
@@ -38,7 +40,7 @@ class Settings:
     info_topic: str = f"{COLOUR}/camera_info"
     depth_topic: str | None = f"{ALIGNED_DEPTH}/image_raw"
     graph_topic: str | None = GRAPH_TOPIC
-    depth_unit: Literal["auto", "m", "mm"] = "auto"
+    depth_unit: Unit | None = None
     reliable: bool = True
 
 
@@ -46,7 +48,7 @@ class RecorderNode(Node):
     def __init__(self) -> None:
         super().__init__("recorder")
         self._settings = settings = self.settings(Settings)
-        rig = read_rig(settings.rig, Rig()) if settings.rig else Rig()
+        rig = read_rig(settings.rig) if settings.rig else Rig()
         self._placed = rig.camera
         if rig.wrist_camera or not (settings.rig or settings.sim):
             self.get_logger().info("No rig fixes the camera, so its own frame serves as the base.")
@@ -54,7 +56,11 @@ class RecorderNode(Node):
             self._placed = replace(rig.camera, position=(0.0, 0.0, 0.0), rotation=unturned)
         self._lock = ExitStack()
         self._lock.enter_context(locked_folder(settings.out))
-        self._recorder = Recorder(settings.out, settings.colour_topic, settings.task, self.now)
+        self._info: CameraInfo | None = None
+        tracked = bool(settings.task and settings.graph_topic)
+        self._recorder = Recorder(
+            settings.out, settings.colour_topic, settings.task, self.now, needs_graphs=tracked
+        )
 
         policy = ReliabilityPolicy.RELIABLE if settings.reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=_QUEUE, reliability=policy)
@@ -90,16 +96,25 @@ class RecorderNode(Node):
 
     def _on_colour(self, message: Image) -> None:
         stamp = seconds_of(message.header.stamp)
-        self._recorder.add_colour(Shot(stamp, lambda: colour_of(message)))
+        self._recorder.add_colour(Shot(stamp, lambda: self._straight(colour_of(message))))
 
     def _on_depth(self, message: Image) -> None:
         stamp, unit = seconds_of(message.header.stamp), self._settings.depth_unit
-        declared = None if unit == "auto" else unit
-        self._recorder.add_depth(Shot(stamp, lambda: in_millimetres(depth_of(message), declared)))
+        shot = Shot(stamp, lambda: self._straight(in_millimetres(depth_of(message), unit)))
+        self._recorder.add_depth(shot)
+
+    def _straight(self, image: np.ndarray) -> np.ndarray:
+        """The stored calibration is a pinhole's."""
+        info = self._info
+        if info is None or (info.height, info.width) != image.shape[:2]:
+            return image
+        camera, lens = camera_of(info, self._placed), (info.distortion_model, tuple(info.d))
+        return straightened(image, camera, *lens, blend=image.ndim == 3)
 
     def _on_info(self, message: CameraInfo) -> None:
         # ROS marks a camera that has not been calibrated with a focal length of zero.
-        self._recorder.camera = (lambda: camera_of(message, self._placed)) if message.k[0] else None
+        self._info = message if message.k[0] else None
+        self._recorder.camera = (lambda: camera_of(message, self._placed)) if self._info else None
 
     def _on_graph(self, message: String) -> None:
         try:

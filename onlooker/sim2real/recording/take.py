@@ -121,6 +121,7 @@ class Take:
     def _graph_at(self, times: np.ndarray) -> SceneGraph[np.ndarray] | None:
         """Each frame takes the graph nearest to it. Where none is near, all nodes are absent."""
         if not self._graphs:
+            self.without_graph = len(times)
             return None
         last = self._graphs[-1]
         graphs = sorted(

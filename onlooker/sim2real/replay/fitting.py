@@ -94,7 +94,7 @@ def _solve(
 
 
 def _weights(twin: Twin, gap: np.ndarray) -> np.ndarray:
-    """Noisy channels count less, and so do windows that the twin cannot explain, as in a contact."""
+    """Noisy channels count less, and so do windows that the twin cannot explain: a contact, say."""
     finest = [measure.resolution for measure in twin.measures for _ in measure.channels]
     squares = np.mean(gap**2, 1, keepdims=True)
     normal = np.quantile(squares, _TYPICAL, axis=0) + np.square(finest)

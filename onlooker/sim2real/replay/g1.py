@@ -27,7 +27,8 @@ _LEAST_LOAD, _KEPT_APART = 0.45, 0.0045
 _NAMES = tuple(name.removesuffix("_joint").replace("_", " ") for name in g1.JOINT_NAMES)
 # The columns of the states. The first two are MuJoCo's.
 _QPOS, _QVEL = slice(0, 7 + JOINTS), slice(7 + JOINTS, 13 + 2 * JOINTS)
-_COMPARED, _LOAD = np.r_[7 : _QPOS.stop, _QVEL.stop : _QVEL.stop + JOINTS], -1
+_ANGLES, _SPEEDS = slice(7, _QPOS.stop), slice(_QVEL.start + 6, _QVEL.stop)
+_COMPARED, _LOAD = np.r_[_ANGLES, _QVEL.stop : _QVEL.stop + JOINTS], -1
 
 
 class G1Twin(Twin):
@@ -87,7 +88,9 @@ class G1Twin(Twin):
 
     def _state_at(self, time: float) -> tuple[np.ndarray, np.ndarray]:
         """With the lower foot on the floor."""
-        state = self._states.at(np.array([time, time + _SAMPLE]))[0]
+        before, state, after = self._states.at(time + _SAMPLE * np.arange(-1, 2))
+        # Noise in the first speeds passes for damping. The angles give a second reading of them.
+        state[_SPEEDS] = (state[_SPEEDS] + (after - before)[_ANGLES] / (2 * _SAMPLE)) / 2
         model = g1_model()
         data = mujoco.MjData(model)
         data.qpos = state[_QPOS]

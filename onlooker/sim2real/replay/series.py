@@ -17,7 +17,7 @@ class Series:
 
     @classmethod
     def of(cls, rows: Sequence[np.ndarray]) -> Series:
-        """From rows that begin with their time. Repeats and rows that are not finite are dropped."""
+        """From rows that begin with their time, less those that repeat one or are not finite."""
         table = np.array(rows, float)
         table = table[np.isfinite(table).all(1)]
         times, first = np.unique(table[:, 0], return_index=True)
