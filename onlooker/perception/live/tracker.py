@@ -50,10 +50,11 @@ class BoxTracker:
         self._things, self._rig, self._unit = things, rig, unit
         self._palette = Palette(things)
         self.nodes = (*(Node(thing.name, thing.name) for thing in things), Node(HAND, HAND, "hand"))
-        self._floor: float | None = None
         self.reset()
 
     def reset(self) -> None:
+        """Forget every object, and check the table again: the camera may have been knocked."""
+        self._floor: float | None = None
         self._tracks = [_Track(thing, np.array(thing.size)) for thing in self._things]
         self._hand: Placement | None = None
         self.points: dict[str, np.ndarray] = {}

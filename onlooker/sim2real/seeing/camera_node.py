@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 
 from rclpy.qos import QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from visualization_msgs.msg import MarkerArray
 
@@ -20,7 +21,7 @@ from onlooker.sim2real.seeing.frame import Frame, on_hand
 from onlooker.sim2real.seeing.lens import straightened
 from onlooker.sim2real.seeing.markers import to_markers
 from onlooker.sim2real.seeing.sketch import Sketch, drawn_over
-from onlooker.sim2real.seeing.timing import History, Streams
+from onlooker.sim2real.seeing.timing import READINGS_KEPT, History, Streams
 
 _POLL_SECONDS, _COMPLAINT_SECONDS, _JOINTS_REACH = 0.01, 3.0, 0.1
 _READERS = {"colour": messages.colour_of, "depth": messages.depth_of}
@@ -28,6 +29,10 @@ _READERS = {"colour": messages.colour_of, "depth": messages.depth_of}
 
 class CameraNode(Node):
     """An unusable frame is logged and dropped. The supervisor takes the silence for a fault."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self._joint_topics: list[Subscription] = []
 
     def watch(self, streams: Mapping[str, str], info_topic: str, reliable: bool, rig: Rig) -> None:
         """`streams` holds the topic of `colour`, `depth` or both."""
@@ -50,7 +55,7 @@ class CameraNode(Node):
         def add(state: JointState) -> None:
             history.add(messages.seconds_of(state.header.stamp), state)
 
-        self.create_subscription(JointState, topic, add, 10)
+        self._joint_topics.append(self.create_subscription(JointState, topic, add, READINGS_KEPT))
         return history
 
     def on_frame(self, frame: Frame) -> None:
@@ -70,6 +75,7 @@ class CameraNode(Node):
         # A RealSense sends its first camera info after its first image.
         if self._info and (newest := self._streams.take_newest()):
             self._last_frame = self.now()
+            self._catch_up()
             try:
                 self._handle(self._frame(*newest, self._info))
             except OnlookerError as error:
@@ -80,6 +86,12 @@ class CameraNode(Node):
                 f"{self._info_topic}. Start the camera: a RealSense with align_depth.enable:=true. "
                 "If it sends best effort, set the parameter reliable to false."
             )
+
+    def _catch_up(self) -> None:
+        """States pile up while a frame is worked on, and rclpy hands over only one at a time."""
+        for subscription in self._joint_topics:
+            while taken := subscription.handle.take_message(JointState, False):
+                subscription.callback(taken[0])
 
     def _frame(self, time: float, images: list[Image], info: CameraInfo) -> Frame:
         camera, pixels = messages.camera_of(info, self._rig.camera), {}

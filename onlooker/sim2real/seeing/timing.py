@@ -10,7 +10,8 @@ from onlooker.core.errors import OnlookerError
 
 # A RealSense stamps colour and aligned depth alike. Other cameras are within half a frame.
 _SAME_FRAME_SECONDS = 0.016
-_IMAGES_KEPT, _READINGS_KEPT = 6, 1000
+_IMAGES_KEPT = 6
+READINGS_KEPT = 1000
 
 
 class Streams:
@@ -44,7 +45,7 @@ class History:
 
     def __init__(self, topic: str, read: Callable[[Any], np.ndarray], reach: float) -> None:
         self._topic, self._read, self._reach = topic, read, reach
-        self._messages: deque[tuple[float, Any]] = deque(maxlen=_READINGS_KEPT)
+        self._messages: deque[tuple[float, Any]] = deque(maxlen=READINGS_KEPT)
 
     def add(self, time: float, message: Any) -> None:
         if self._messages and time < self._messages[-1][0]:
