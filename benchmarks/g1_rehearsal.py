@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import wait
+from copy import deepcopy
 from pathlib import Path
 from typing import Any
 
@@ -32,7 +33,7 @@ class Rehearsal:
         rate_hz: int = 50,
         **parameters: Any,
     ) -> None:
-        self.body, self.period = Body(motors, seed, vary), 1 / rate_hz
+        self.body, self.period = Body(motors, seed, vary, rate_hz), 1 / rate_hz
         settings = Settings(**{"policy": find_policy("track"), "workspace_radius": 30} | parameters)
         self.pilot = Pilot(open_tracker(settings.policy), settings, self._hear)
         self.supervisor = Supervisor(self.pilot.controller.tracker, settings, self._hear)
@@ -49,6 +50,13 @@ class Rehearsal:
     def upright(self) -> bool:
         qpos = self.body.data.qpos
         return bool(self.body.hoist is None and qpos[2] > 0.7 and np.linalg.norm(qpos[4:6]) < 0.1)
+
+    def fork(self) -> "Rehearsal":
+        """A copy that goes on from here by itself."""
+        pilot, supervisor = self.pilot, self.supervisor
+        shared = [pilot.controller.tracker, pilot._reader, supervisor._reader]
+        shared += [*supervisor._clips.values(), *(each for _, each in self.states + self.commands)]
+        return deepcopy(self, {id(each): each for each in shared})
 
     def run(self, script: Iterator[Button]) -> Any:
         """Returns what the script does."""
@@ -85,8 +93,8 @@ class Rehearsal:
             self._turn(pilot, state, now)
             if (request := pilot.tend(now)) and pilot.release:
                 pilot.release.hear(*request, *self.firmware.answer(request[1]))
-            if not pilot.relieved and (beat := Heartbeat.decode(pilot.heartbeat(now).encode())):
-                supervisor.hear(beat, now)
+            if pilot.is_heartbeat_due(now):
+                supervisor.hear(Heartbeat.decode(pilot.heartbeat(now).encode()), now)
                 wait(supervisor._clips.values())
         if supervisor in self.alive:
             self._turn(supervisor, state, now)
@@ -97,9 +105,13 @@ class Rehearsal:
     def _turn(self, duty: Console, state: State | None, now: float) -> None:
         if state:
             duty.sense(state, now)
-        if command := duty.command(now):
-            dry = duty.settings.dry_run
-            self.commands.append((now, command if dry else self.firmware.obey(command.encode())))
+        duty.act(now, self._show if duty.settings.dry_run else self._deliver)
+
+    def _show(self, command: Command, now: float) -> None:
+        self.commands.append((now, command))
+
+    def _deliver(self, command: Command, now: float) -> None:
+        self._show(self.firmware.obey(command.encode()), now)
 
     def _hear(self, status: dict[str, Any]) -> None:
         self.statuses.append(status)

@@ -35,12 +35,13 @@ class Balance:
         self.course.brake(clip, cut, frame, *self._here(state))
 
     def targets(self, state: State) -> np.ndarray:
-        course = self.course
-        if course.clip is None or course.playback.finished:
-            heading = self._here(state)[1]
-            course.settle(self._estimator.between_feet, heading, PERIOD / _SETTLING_SECONDS)
         sensors = (state.joint_pos, state.joint_vel, state.quat_wxyz, state.gyro)
-        return course.playback.act(*sensors, *self._delay(self._estimator))
+        return self.course.playback.act(*sensors, *self._delay(self._estimator))
+
+    def settle(self, state: State) -> None:
+        if self.course.clip is None or self.course.playback.finished:
+            heading = self._here(state)[1]
+            self.course.settle(self._estimator.between_feet, heading, PERIOD / _SETTLING_SECONDS)
 
     def fall(self, state: State) -> str:
         position, quat_wxyz = self.course.pose

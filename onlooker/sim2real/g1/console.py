@@ -14,15 +14,8 @@ from onlooker.sim2real.g1.wire import Button, Command, State
 REQUESTS = ("arm", "stand", "play", "stop", "damp", "disarm")
 SAFE_REQUESTS = ("stop", "damp", "disarm")
 _LAST_DAMPINGS = 3
-# In order of rank. L2 with B is what damps under Unitree's own controller.
-_BUTTONS = {
-    Button.SELECT: "damp",
-    Button.L2 | Button.B: "damp",
-    Button.B: "stop",
-    Button.START: "arm",
-    Button.A: "stand",
-    Button.X: "play",
-}
+_DAMPING_CHORD = Button.L2 | Button.B  # What damps under Unitree's own controller.
+_MOVING_BUTTONS: dict[int, str] = {Button.START: "arm", Button.A: "stand", Button.X: "play"}
 
 
 class Console:
@@ -59,6 +52,13 @@ class Console:
         before, self._buttons = self._buttons, int(state.buttons)
         if request := _pressed(self._buttons, before):
             self.request(request, "the remote")
+
+    def act(self, now: float, send: Callable[[Command, float], None]) -> bool:
+        """Call it after each state, and from a timer. Tells whether a command was sent."""
+        if command := self.command(now):
+            send(command, now)
+        self.controller.follow_up()
+        return command is not None
 
     def command(self, now: float) -> Command | None:
         if now >= self._ends:
@@ -104,10 +104,12 @@ class Console:
 
 
 def _pressed(buttons: int, before: int) -> str | None:
-    """Once for each press. A button that is down from the start has not been pressed."""
-    if buttons & ~before:
-        for combination, request in _BUTTONS.items():
-            if buttons & combination == combination and int(combination) & ~before:
-                # With others held, it is one of Unitree's own combinations.
-                return request if request in SAFE_REQUESTS or buttons == combination else None
-    return None
+    """Damping holds while its buttons are down. The rest count once, and not if down at first."""
+    if not buttons:
+        return None
+    if buttons & Button.SELECT or buttons & _DAMPING_CHORD == _DAMPING_CHORD:
+        return "damp"
+    if buttons & ~before & Button.B:
+        return "stop"
+    # With others held, it is one of Unitree's own combinations.
+    return _MOVING_BUTTONS.get(buttons) if buttons & ~before else None

@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,7 +35,7 @@ _EARLY = 0.001  # A state this much before a period's end still begins the next 
 
 
 class Controller:
-    """Give it each state with `sense`, and send what `command` returns.
+    """Give it each state with `sense`, send what `command` returns, and then call `follow_up`.
 
     Requests return what was done, or raise an OnlookerError that says why not.
     """
@@ -52,7 +53,8 @@ class Controller:
         self.queue: deque[Clip] = deque()
         self.state: State | None = None
         self.balance: Balance | None = None
-        self.now = self._sensed = self._due = -np.inf
+        self.now = self.estimated = self._sensed = self._due = -np.inf
+        self._accelerations, self._began = list[np.ndarray](), False
         self._ramp_start, self._ramped = g1.STANDING_JOINTS, 0.0
         self._home = np.zeros(2)
         self._last_clip: Clip | None = None
@@ -68,12 +70,12 @@ class Controller:
             self.fault("the robot's state is not finite")
         elif self.state is None or state.tick != self.state.tick:
             self.state, self._sensed = state, now
-            self.estimator.update(state, now)
+            self._accelerations.append(state.accel)
 
     def command(self, now: float) -> Command | None:
         """One a period. Call it after each state, and from a timer for when there is none."""
         self.now, state = now, self.state
-        if self.mode == PASSIVE or state is None:
+        if state is None:
             return None
         age, timeout = now - self._sensed, self.settings.state_timeout
         if age > timeout:
@@ -83,14 +85,26 @@ class Controller:
         if now < self._due - _EARLY or (age > 0 and self.mode != DAMP):
             return None
         self._due = max(self._due, now - PERIOD / 4) + PERIOD
-        if self.balance:
-            self._watch(self.balance, state)
+        self._began = True
+        if self.mode == PASSIVE:
+            return None
         if self.mode != DAMP:
             wanted = self.balance.targets(state) if self.balance else self._ramp()
             if np.isfinite(wanted).all():
                 return Command(state.machine, self.limits(wanted, state.joint_pos), *self._gains)
             self.damp("the policy's output is not finite")
         return Command.damp(state.machine)
+
+    def follow_up(self) -> None:
+        """The period's work that its command need not wait for: the tracker's odometry is older."""
+        began, self._began = self._began, False
+        if not (began and self.state and self._accelerations):
+            return
+        self._estimate(self.state)
+        if self.balance:
+            self._watch(self.balance, self.state)
+        if self.balance:
+            self.balance.settle(self.state)
 
     def arm(self) -> str:
         check_machine(self._ready("arm", PASSIVE, DAMP).machine, self.settings.machine)
@@ -144,7 +158,7 @@ class Controller:
             return
         velocity = np.array(last.velocity)
         self.estimator.restart(np.array(last.position) + gap * velocity, velocity)
-        self.estimator.update(self.state, self._sensed)
+        self._estimate(self.state)
         self.limits.recent = np.array(last.targets)
         self.balance = Balance(self.tracker, self.estimator, self.state)
         if clip:
@@ -178,6 +192,13 @@ class Controller:
             self.mode, self.reason = mode, reason
             self._changed()
         return f"{mode}: {reason}"
+
+    def _estimate(self, state: State) -> None:
+        """Once a period however fast the robot sends, so that a rehearsal holds for any rate."""
+        felt, self._accelerations = self._accelerations, []
+        mean = replace(state, accel=np.mean(felt, axis=0)) if len(felt) > 1 else state
+        self.estimator.update(mean, state.tick / 1000)
+        self.estimated = self._sensed
 
     def _watch(self, balance: Balance, state: State) -> None:
         if fall := balance.fall(state):

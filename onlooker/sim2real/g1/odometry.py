@@ -13,8 +13,10 @@ _CORRECTION_SECONDS, _LARGEST_JUMP = 0.2, 0.4
 
 
 class Delay:
+    """The estimate that it is given is already one period old."""
+
     def __init__(self) -> None:
-        self._line: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=LAG_STEPS + 1)
+        self._line: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=LAG_STEPS)
 
     def __call__(self, estimator: Estimator) -> tuple[np.ndarray, np.ndarray]:
         self._line.append((estimator.position, estimator.velocity))
@@ -49,18 +51,19 @@ class OutsideOdometry:
         imu_quat_wxyz: np.ndarray,
         pose: tuple[np.ndarray, np.ndarray],
         stamp: float,
-        now: float,
+        estimated: float,
     ) -> None:
+        """`estimated` is the time that the estimator has reached."""
         position, quat_wxyz = pose
         if not (np.isfinite(position).all() and abs(quat_wxyz @ quat_wxyz - 1) < 0.1):
             self._trouble = "the odometry holds no finite pose"
             return
         since, self._stamp, self._trouble = stamp - self._stamp, stamp, ""
-        if self.fault(now):
+        if self.fault(estimated):
             return
         # Places on the floor are complex numbers, which a product turns.
         seen = complex(*position[:2])
-        own = complex(*(estimator.position - (now - stamp) * estimator.velocity)[:2])
+        own = complex(*(estimator.position - (estimated - stamp) * estimator.velocity)[:2])
         if self._frame is None:
             turn = np.exp(1j * (heading_of(imu_quat_wxyz) - heading_of(quat_wxyz)))
             self._frame = turn, own - turn * seen

@@ -24,7 +24,7 @@ _UNWATCHED = "no supervisor is watching"
 
 
 class Pilot(Console):
-    """Call `tend` once a period, and send a `heartbeat` after each command or period."""
+    """Call `tend` once a period, and send a `heartbeat` after each command and when one is due."""
 
     def __init__(
         self, tracker: Tracker, settings: Settings, announce: Callable[[dict[str, Any]], None]
@@ -44,6 +44,9 @@ class Pilot(Console):
     def safe(self) -> bool:
         return self.relieved or super().safe
 
+    def is_heartbeat_due(self, now: float) -> bool:
+        return not self.relieved and not 0 <= now - self._beat < PERIOD / 2
+
     def send_motion(self, file: str) -> None:
         """No name empties the queue."""
         if file:
@@ -60,7 +63,8 @@ class Pilot(Console):
     def hear_odometry(self, pose: tuple[np.ndarray, np.ndarray], stamp: float, now: float) -> None:
         controller = self.controller
         if (odometry := controller.odometry) and controller.state:
-            odometry.correct(controller.estimator, controller.state.quat_wxyz, pose, stamp, now)
+            quat_wxyz = controller.state.quat_wxyz
+            odometry.correct(controller.estimator, quat_wxyz, pose, stamp, controller.estimated)
             if controller.mode == TRACK and (fault := odometry.fault(now)):
                 controller.fault(fault)
 
@@ -93,12 +97,14 @@ class Pilot(Console):
         self._beat, controller = now, self.controller
         course = controller.balance.course if controller.balance else None
         playing = course.clip if course else None
+        # Whatever its own parameters, the supervisor must find nothing to take over in a dry run.
+        mode = PASSIVE if self.settings.dry_run else controller.mode
         leaves = bool(self.ending) and self._supervisor == WATCHING
         # The supervisor gets a robot that stands still, unless time has run out.
-        leaves &= controller.mode == STAND and (not playing or now + 2 * PERIOD >= self._ends)
+        leaves &= mode == STAND and (not playing or now + 2 * PERIOD >= self._ends)
         self.relieved |= leaves
         return Heartbeat(
-            controller.mode,
+            mode,
             controller.estimator.position.tolist(),
             controller.estimator.velocity.tolist(),
             controller.limits.recent.round(6).tolist(),

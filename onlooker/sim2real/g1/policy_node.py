@@ -21,7 +21,7 @@ class PolicyNode(Link[Pilot]):
     def __init__(self) -> None:
         super().__init__("policy", Pilot)
         pilot, settings, subscribe = self.duty, self.duty.settings, self.create_subscription
-        self._heartbeats, self._commanded = self.create_publisher(String, HEARTBEAT, 10), False
+        self._heartbeats = self.create_publisher(String, HEARTBEAT, 10)
         subscribe(String, topics.SUPERVISION, self._on_supervision, 10)
         subscribe(String, topics.MOTION, lambda file: pilot.send_motion(file.data), 100)
         subscribe(Bool, STOP_BUTTON, lambda pressed: pilot.stop_button(pressed.data), 10)
@@ -36,10 +36,8 @@ class PolicyNode(Link[Pilot]):
         pilot.announce()
 
     def act(self, now: float) -> None:
-        if command := self.duty.command(now):
-            self.send(command, now)
+        if self.duty.act(now, self.send):
             self._beat(now)
-            self._commanded = True
 
     def _tend(self) -> None:
         now = self.now()
@@ -50,13 +48,11 @@ class PolicyNode(Link[Pilot]):
             request.header.identity.id, request.header.identity.api_id = due
             self._switcher.publish(request)
         self.act(now)
-        if not self._commanded:
+        if self.duty.is_heartbeat_due(now):
             self._beat(now)
-        self._commanded = False
 
     def _beat(self, now: float) -> None:
-        if not self.duty.relieved:
-            self._heartbeats.publish(String(data=self.duty.heartbeat(now).encode()))
+        self._heartbeats.publish(String(data=self.duty.heartbeat(now).encode()))
 
     def _on_supervision(self, stance: String) -> None:
         self.duty.hear_supervisor(stance.data, self.now())

@@ -24,8 +24,7 @@ class SupervisorNode(Link[Supervisor]):
 
     def act(self, now: float) -> None:
         watching = not self.duty.in_charge
-        if command := self.duty.command(now):
-            self.send(command, now)
+        self.duty.act(now, self.send)
         if watching and self.duty.in_charge:
             self._report()
             # Until now the policy node has answered to this name.

@@ -60,7 +60,10 @@ class State:
 
     @classmethod
     def decode(cls, message: bytes) -> State:
+        """Unitree's MuJoCo simulator leaves the CRC at 0, and that is let through."""
         values = _unpack(_STATE_CDR, message, "LowState")
+        if values[-1] and values[-1] != crc(_STATE_C.pack(*values[:-1])):
+            raise ValueError("its CRC is wrong")
         imu = np.array(values[5:15])
         pos, vel, torque = (np.array(values[_motors(column)]) for column in (_Q, _DQ, _TAU))
         buttons = Button(int.from_bytes(values[-6][2:4], "little"))

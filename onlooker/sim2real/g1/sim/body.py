@@ -18,6 +18,7 @@ from onlooker.sim2real.g1.wire import JOINTS, Button, Command, State
 HANGING, LOWERED = 0.88, g1.STANDING_HEIGHT - 0.02
 """Heights at which the hoist holds the pelvis."""
 _TORQUE_NOISE, _ACCEL_NOISE, _ACCEL_BIAS, _YAW_DRIFT = 0.5, 0.1, 0.05, 0.001
+_IMU_LEVER = np.cross(np.eye(3), IMU_POSITION).T
 _HOIST_SPEED = 0.25
 _SPRING, _SPRING_DAMPING, _TWIST, _TWIST_DAMPING = 4000.0, 300.0, 400.0, 8.0
 
@@ -25,11 +26,14 @@ _SPRING, _SPRING_DAMPING, _TWIST, _TWIST_DAMPING = 4000.0, 300.0, 400.0, 8.0
 class Body:
     """With `vary`, each `hang` draws masses, friction and unstated `motors`, as `eval` does."""
 
-    def __init__(self, motors: G1Motors | None = None, seed: int = 0, vary: bool = True) -> None:
+    def __init__(
+        self, motors: G1Motors | None = None, seed: int = 0, vary: bool = True, rate_hz: int = 50
+    ) -> None:
         self.motors, self._stated = motors or G1Motors(), motors is not None
         self._vary, self._rng = vary, np.random.default_rng(seed)
         self.model = copy.copy(g1_model())
         self.model.actuator_gainprm[:, 0] = 1
+        self.model.opt.timestep = min(self.model.opt.timestep, 1 / rate_hz)
         self.data = mujoco.MjData(self.model)
         self.machine, self._steps = MACHINES[self.motors.variant][0], 0
         self.hang()
@@ -78,7 +82,7 @@ class Body:
         quat, turn = data.qpos[3:7].copy(), np.empty(9)
         mujoco.mju_quat2Mat(turn, quat)
         pelvis = turn.reshape(3, 3)
-        velocity = data.qvel[:3] + pelvis @ np.cross(data.qvel[3:6], IMU_POSITION)
+        velocity = data.qvel[:3] + pelvis @ _IMU_LEVER @ data.qvel[3:6]
         (then, before), self._felt = self._felt, (self.time, velocity)
         felt = (velocity - before) / max(self.time - then, 1e-9) - self.model.opt.gravity
         yaw = self._yaw_drift * (self.time - self._booted)

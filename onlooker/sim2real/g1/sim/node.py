@@ -41,7 +41,7 @@ class Settings:
     episodes: int = 0
     operator: bool = True
     vary: bool = True
-    state_rate_hz: Literal[50, 100, 200] = 50
+    state_rate_hz: Literal[50, 100, 200, 500] = 50
     odometry_topic: str = ""
 
 
@@ -50,7 +50,9 @@ class SimulatorNode(ClockNode):
         super().__init__("robot")
         self._settings = settings = self.settings(Settings)
         rig, seed = settings.true_rig or settings.rig, evaluation_seed(settings.seed)
-        self.body = Body(read_rig(rig).g1 if rig else None, seed, settings.vary)
+        self.body = Body(
+            read_rig(rig).g1 if rig else None, seed, settings.vary, settings.state_rate_hz
+        )
         self._firmware, self._rng = Firmware(self.body), np.random.default_rng([seed, 1])
         self._states = self.create_publisher(LowState, topics.STATE, 10)
         self._answers = self.create_publisher(Response, topics.SWITCHER_RESPONSE, 10)
@@ -80,8 +82,10 @@ class SimulatorNode(ClockNode):
     def _files(self) -> list[Path]:
         settings, files = self._settings, list(self._settings.motions)
         if not files:
+            folder = settings.out.resolve() / "motions"
+            folder.mkdir(parents=True, exist_ok=True)
             for motion in unseen_motions(settings.seed)[: settings.episodes or None]:
-                files.append(settings.out.resolve() / "motions" / f"{motion.name}.npz")
+                files.append(folder / f"{motion.name}.npz")
                 save_motion(files[-1], motion)
         return files
 
