@@ -43,8 +43,14 @@ class Rehearsal:
         self.states: list[tuple[float, State]] = []
         self.commands: list[tuple[float, Command]] = []
         self.garble: Callable[[State], State | None] = lambda state: state
+        self.capture: Callable[[np.ndarray], np.ndarray | None] = lambda qpos: qpos
+        """What motion capture reports, if the parameters ask for it."""
         self.each_tick: Callable[[], object] = lambda: None
         self.pilot.announce()
+
+    @property
+    def status(self) -> tuple[str, str]:
+        return self.statuses[-1]["state"], self.statuses[-1]["reason"]
 
     @property
     def upright(self) -> bool:
@@ -90,6 +96,11 @@ class Rehearsal:
         if state := self.garble(self.body.sense(buttons)):
             self.states.append((now, state := State.decode(state.encode())))
         if pilot in self.alive:
+            if (
+                pilot.controller.odometry
+                and (seen := self.capture(self.body.data.qpos[:7])) is not None
+            ):
+                pilot.hear_odometry((seen[:3], seen[3:]), now, now)
             self._turn(pilot, state, now)
             if (request := pilot.tend(now)) and pilot.release:
                 pilot.release.hear(*request, *self.firmware.answer(request[1]))

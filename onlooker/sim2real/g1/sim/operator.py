@@ -95,16 +95,16 @@ class Operator:
             yield Button.NONE
 
     def _press(self, button: Button, state: str) -> Iterator[Button]:
-        yield from (Button.NONE, button, button)
-        yield from self._until(lambda: self.status["state"] == state)
+        yield Button.NONE
+        yield from self._until(lambda: self.status["state"] == state, button)
 
-    def _until(self, done: Callable[[], object]) -> Iterator[Button]:
+    def _until(self, done: Callable[[], object], held: Button = Button.NONE) -> Iterator[Button]:
         deadline = self._body.time + _PATIENCE
         while not done():
             refused = "refusal" in self.status and not self.status["barred"]
             if self._body.time > deadline or (refused and self.status["state"] == PASSIVE):
                 raise OnlookerError(f"The G1 stays in {self.status['state']}: {self._why()}")
-            yield Button.NONE
+            yield held
 
     def _why(self) -> str:
         return str(self.status.get("refusal") or self.status["barred"] or self.status["reason"])
