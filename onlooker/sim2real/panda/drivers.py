@@ -44,11 +44,17 @@ class Drivers:
             self._targets = node.create_publisher(Float64MultiArray, topics.MULTIPANDA_TARGET, 1)
         self._grasp = ActionClient(node, Grasp, topics.GRASP_ACTION)
         self._move = ActionClient(node, Move, topics.MOVE_ACTION)
+        self._sent: Any = None
         self._recovery = node.create_client(ErrorRecovery, topics.ERROR_RECOVERY)
 
     def check_arm(self) -> None:
         if self._node.count_publishers(topic := self._targets.topic_name) > 1:
             raise OnlookerError(f"Another node publishes on {topic}. Stop it first.")
+        if not self._targets.get_subscription_count():
+            raise OnlookerError(
+                f"Nothing listens on {topic}. Start the Cartesian impedance controller, and check "
+                "the parameter `controller`."
+            )
 
     def check_gripper(self) -> None:
         if not (self._grasp.server_is_ready() and self._move.server_is_ready()):
@@ -70,11 +76,11 @@ class Drivers:
         if grasp:
             any_width = GraspEpsilon(inner=widest, outer=widest)
             force = float(self._gripper.force)
-            sent = self._grasp.send_goal_async(
+            self._sent = self._grasp.send_goal_async(
                 Grasp.Goal(width=0.0, epsilon=any_width, speed=speed, force=force)
             )
         else:
-            sent = self._move.send_goal_async(Move.Goal(width=widest, speed=speed))
+            self._sent = self._move.send_goal_async(Move.Goal(width=widest, speed=speed))
 
         def await_result(accepted: Any) -> None:
             if not accepted.result().accepted:
@@ -83,7 +89,16 @@ class Drivers:
             result = accepted.result().get_result_async()
             result.add_done_callback(lambda done: answer(_error_of(done.result().result)))
 
-        sent.add_done_callback(await_result)
+        self._sent.add_done_callback(await_result)
+
+    def halt_fingers(self) -> None:
+        """The gripper's node answers a cancelled goal by stopping the fingers."""
+
+        def cancel(accepted: Any) -> None:
+            if accepted.result().accepted:
+                accepted.result().cancel_goal_async()
+
+        self._sent.add_done_callback(cancel)
 
     def recover(self, answer: Answer) -> None:
         called = self._recovery.call_async(ErrorRecovery.Request())

@@ -100,6 +100,9 @@ class SimulatedPanda:
         due = self._substeps + round(self.rig.gripper.delay / self.timestep)
         self._finger_command = due, -force if closing else force
 
+    def stop_gripper(self) -> None:
+        self._finger_command = self._substeps, 0.0
+
     def advance(self, seconds: float) -> None:
         physics = self.worlds.physics
         for _ in range(round(seconds / self.timestep)):

@@ -8,7 +8,7 @@ from franka_msgs.action import Grasp, Move
 from franka_msgs.msg import FrankaState
 from franka_msgs.srv import ErrorRecovery
 from geometry_msgs.msg import PoseStamped
-from rclpy.action import ActionServer
+from rclpy.action import ActionServer, CancelResponse
 from sensor_msgs.msg import CameraInfo, Image, JointState
 from std_msgs.msg import Float64MultiArray
 
@@ -81,13 +81,18 @@ class SimulatedGripper:
 
     def __init__(self, node: Node, robot: SimulatedPanda) -> None:
         self._robot = robot
-        self._states = node.create_publisher(JointState, topics.FINGER_STATES, 1)
+        self.states = node.create_publisher(JointState, topics.FINGER_STATES, 1)
         self._queue: deque[Any] = deque()
         self._moves_from: float | None = None
         self._opening = robot.opening
         self._servers = [
             ActionServer(
-                node, kind, name, self._result, handle_accepted_callback=self._queue.append
+                node,
+                kind,
+                name,
+                self._result,
+                handle_accepted_callback=self._queue.append,
+                cancel_callback=lambda _: CancelResponse.ACCEPT,
             )
             for kind, name in ((Grasp, topics.GRASP_ACTION), (Move, topics.MOVE_ACTION))
         ]
@@ -95,12 +100,15 @@ class SimulatedGripper:
     def publish(self) -> None:
         robot, before, self._opening = self._robot, self._opening, self._robot.opening
         halves = [self._opening / 2] * 2
-        self._states.publish(
+        self.states.publish(
             to_joint_state(panda.FINGER_JOINT_NAMES, halves, header(robot.time), (0, 0))
         )
         if not self._queue:
             return
-        if self._moves_from is None:
+        if self._queue[0].is_cancel_requested:
+            robot.stop_gripper()
+            self._answer()
+        elif self._moves_from is None:
             goal = self._queue[0].request
             if _grasps(goal):
                 robot.send_gripper(True, goal.force)
@@ -108,8 +116,11 @@ class SimulatedGripper:
                 robot.send_gripper(goal.width < self._opening - _WIDTH_TOLERANCE)
             self._moves_from = robot.time + robot.rig.gripper.delay + _START_SECONDS
         elif robot.time > self._moves_from and abs(self._opening - before) < _AT_REST:
-            self._moves_from = None
-            self._queue.popleft().execute()
+            self._answer()
+
+    def _answer(self) -> None:
+        self._moves_from = None
+        self._queue.popleft().execute()
 
     def _result(self, handle: Any) -> Any:
         goal, miss = handle.request, self._robot.opening - handle.request.width
@@ -117,7 +128,11 @@ class SimulatedGripper:
             result = Grasp.Result(success=-goal.epsilon.inner < miss < goal.epsilon.outer)
         else:
             result = Move.Result(success=abs(miss) < _WIDTH_TOLERANCE)
-        (handle.succeed if result.success else handle.abort)()
+        if handle.is_cancel_requested:
+            result.success = False
+            handle.canceled()
+        else:
+            (handle.succeed if result.success else handle.abort)()
         return result
 
 

@@ -94,6 +94,11 @@ def _rig(settings: Settings) -> Rig:
         rig = checked_rig(settings.policy)
     for path in filter(None, (settings.rig, settings.true_rig)):
         rig = read_rig(path, rig)
+    if rig.wrist_camera:
+        raise OnlookerError(
+            "The rig has a wrist_camera, and the simulated Panda has only a fixed one. Rehearse "
+            "with a rig file that lacks that section."
+        )
     return rig
 
 

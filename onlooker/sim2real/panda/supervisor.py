@@ -14,6 +14,7 @@ import numpy as np
 from onlooker.core import panda
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import ArmControl
+from onlooker.sim2real.panda import topics
 from onlooker.sim2real.panda.goal import Goal
 from onlooker.sim2real.panda.kinematics import Pose, hand_pose
 from onlooker.sim2real.panda.limits import Limits
@@ -37,6 +38,8 @@ class Output(NamedTuple):
     target: Pose | None = None
     grasp: bool | None = None
     """A new command for the gripper. Answer it with `gripper_finished`."""
+    halt_fingers: bool = False
+    """Cancel the grasp that is under way."""
     recover: bool = False
     """Call the driver's error recovery. Answer it with `recovery_finished`."""
 
@@ -62,7 +65,10 @@ class Supervisor:
             raise OnlookerError(fault)
         assert self.watch.fingers
         if self.watch.fingers.positions.sum() < _OPEN:
-            raise OnlookerError("The gripper is closed. Take what it holds, and open it.")
+            raise OnlookerError(
+                "The gripper is closed. Take hold of what is in it, and run `ros2 action send_goal "
+                f"{topics.MOVE_ACTION} franka_msgs/action/Move '{{width: 0.08, speed: 0.1}}'`."
+            )
         self._goal = self._hand()
         self._shaper = Shaper(self._goal, self._arm, self._limits)
         self._last_moved = now, self._goal.position
@@ -130,7 +136,7 @@ class Supervisor:
         if self.status.state == "armed":
             return Output(self._follow(self._goal), self._gripper_command(now))
         if self.status.state == "braking":
-            return Output(self._brake(now))
+            return Output(self._brake(now), halt_fingers=self._abandon_grasp())
         if self.status.state == "recovering":
             return self._reset_target(now)
         return Output()
@@ -143,6 +149,12 @@ class Supervisor:
         if self._shaper.at_rest:
             self._enter(self._after_braking, self.status.reason, now)
         return target
+
+    def _abandon_grasp(self) -> bool:
+        """Fingers that are still closing may meet a person's. A finished grasp keeps its hold."""
+        closing = self._grasping and self._gripper_busy_since is not None
+        self._gripper_busy_since = None
+        return closing
 
     def _reset_target(self, now: float) -> Output:
         waited = now - self.status.time

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from geometry_msgs.msg import PoseStamped
 from std_msgs.msg import Bool, String
-from std_srvs.srv import Trigger
 
 from onlooker.core.errors import OnlookerError
 from onlooker.sim2real.panda import topics
 from onlooker.sim2real.panda.drivers import Controller, Drivers
 from onlooker.sim2real.panda.goal import decode_goal
+from onlooker.sim2real.panda.kinematics import Pose
 from onlooker.sim2real.panda.limits import Limits
 from onlooker.sim2real.panda.policy_file import checked_rig
 from onlooker.sim2real.panda.sensors import newest_driver_state, newest_fingers, newest_joints
@@ -19,6 +19,9 @@ from onlooker.sim2real.panda.supervisor import Status, Supervisor
 from onlooker.sim2real.ros import topics as common
 from onlooker.sim2real.ros.messages import header, json_message, to_pose_stamped
 from onlooker.sim2real.ros.node import LATCHED, Node, run
+from onlooker.sim2real.ros.services import offer
+
+_SHOW_SECONDS = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,7 +37,7 @@ class SupervisorNode(Node):
         super().__init__("supervisor")
         settings = self.settings(Settings)
         rig, dry = checked_rig(settings.policy, settings.rig), settings.dry_run
-        self._ending = False
+        self._ending, self._next_shown = False, 0.0
         self._sensors = newest_joints(self), newest_fingers(self), newest_driver_state(self)
         self._drivers = None if dry else Drivers(self, settings.controller, rig.gripper)
         self._targets = self.create_publisher(
@@ -69,6 +72,8 @@ class SupervisorNode(Node):
             target = to_pose_stamped(*output.target, header(now, topics.BASE_FRAME))
             if drivers:
                 drivers.send_target(target)
+            else:
+                self._show(now, output.target)
             self._targets.publish(target)
         if output.grasp is not None:
             self._grasps.publish(Bool(data=output.grasp))
@@ -77,9 +82,18 @@ class SupervisorNode(Node):
                     output.grasp, lambda error: supervisor.gripper_finished(self.now(), error)
                 )
             else:
+                self.get_logger().info(f"Would {'grasp' if output.grasp else 'open the gripper'}.")
                 supervisor.gripper_finished(now, None)
+        if output.halt_fingers and drivers:
+            drivers.halt_fingers()
         if output.recover and drivers:
             drivers.recover(lambda error: supervisor.recovery_finished(self.now(), error))
+
+    def _show(self, now: float, target: Pose) -> None:
+        if now >= self._next_shown:
+            self._next_shown = now + _SHOW_SECONDS
+            position, quat = (part.round(3).tolist() for part in target)
+            self.get_logger().info(f"Would send: position {position} m, quat_wxyz {quat}")
 
     def _read_sensors(self) -> None:
         watch, (joints, fingers, driver) = self._supervisor.watch, self._sensors
@@ -119,15 +133,11 @@ class SupervisorNode(Node):
             self._drivers.check_arm()
 
     def _serve(self, name: str, action: Callable[[float], None]) -> None:
-        def answer(_: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
-            try:
-                action(self.now())
-                response.success, response.message = True, self._supervisor.status.state
-            except OnlookerError as error:
-                response.success, response.message = False, str(error)
-            return response
+        def act() -> str:
+            action(self.now())
+            return f"The supervisor is {self._supervisor.status.state}."
 
-        self.create_service(Trigger, name, answer)
+        offer(self, name, act)
 
     def _report(self, status: Status) -> None:
         self._statuses.publish(json_message(status._asdict()))

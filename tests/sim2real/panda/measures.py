@@ -1,7 +1,13 @@
-"""A check of targets against the limits, by a route that the supervisor does not use."""
+"""Measures of motion. Limits are checked by a route that the supervisor does not use."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation
+
+from onlooker.sim2real.panda.kinematics import hand_jacobian
+
+
+def hand_speed(robot):
+    return np.linalg.norm((hand_jacobian(robot.joints) @ robot.joint_speeds)[:3])
 
 
 def shares_of_limits(targets, arm, limits):

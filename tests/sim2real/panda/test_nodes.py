@@ -6,7 +6,6 @@ import time
 from dataclasses import replace
 
 import numpy as np
-import pytest
 from scipy.spatial.transform import Rotation
 
 from onlooker.policies.library import find_policy
@@ -17,7 +16,7 @@ from onlooker.sim2real.panda.launch import control_nodes
 from onlooker.sim2real.panda.limits import Limits
 from onlooker.sim2real.ros import topics as common
 from onlooker.sim2real.seeing import wire
-from tests.sim2real.panda.measures import assert_within_limits, shares_of_limits
+from tests.sim2real.panda.measures import assert_within_limits, hand_speed, shares_of_limits
 
 LIMITS, TICK = Limits(), 0.02
 
@@ -40,6 +39,7 @@ class Cell:
         self.button = self.node.create_publisher(Bool, common.STOP_BUTTON, 1)
         self._graphs = self._spoilable(self.node.create_publisher(String, wire.GRAPH_TOPIC, 1))
         self._spoilable(self.node.arm.states)
+        self._spoilable(self.node.gripper.states)
         self.node.create_subscription(
             String, common.STATUS, lambda m: self.statuses.append(json.loads(m.data)), LATCHED
         )
@@ -108,7 +108,13 @@ class Cell:
         self.robot.reset()
         self.run(0.1)
         self.arm()
-        self.until(lambda: np.abs(self.robot.joint_speeds).max() > 0.3)
+        self.until(lambda: hand_speed(self.robot) > 0.15)
+
+
+def _reversed(state):
+    for field in (state.name, state.position, state.velocity):
+        field.reverse()
+    return state
 
 
 def _not_finite(state):
@@ -153,11 +159,12 @@ def _faults(cell):
     def stop_itself(how):
         return lambda: setattr(cell.robot, how, True)
 
-    joints, graph = topics.JOINT_STATES, wire.GRAPH_TOPIC
+    joints, fingers, graph = topics.JOINT_STATES, topics.FINGER_STATES, wire.GRAPH_TOPIC
     return {
         "joints stop": (spoil(joints, lambda _: None), LIMITS.joints_timeout, "Nothing new"),
         "joint is NaN": (spoil(joints, _not_finite), 0, "not finite"),
         "joint is missing": (spoil(joints, _without_elbow), 0, "for panda_joint4"),
+        "gripper is silent": (spoil(fingers, lambda _: None), LIMITS.driver_timeout, fingers),
         "camera stops": (spoil(graph, lambda _: None), LIMITS.camera_timeout, "the camera"),
         "box is NaN": (spoil(graph, _boxes(center=[np.nan] * 3)), 0, "cube"),
         "nothing is seen": (spoil(graph, _boxes(state=0)), LIMITS.blind_timeout, "sees no object"),
@@ -173,87 +180,112 @@ def _faults(cell):
     }
 
 
-def test_each_fault_while_moving_brakes_in_time_and_within_the_limits(ros):
-    from std_msgs.msg import Bool
-
+def test_the_nodes_from_a_dry_run_to_every_fault(ros):
+    """It is one test because starting the simulator and the nodes is most of its cost."""
     cell = Cell(ros)
-    cell.start("policy", "supervisor")
-    robot = cell.robot
-    for name, (inject, timeout, words) in _faults(cell).items():
-        cell.set_moving()
-        began, place, earlier = robot.time, hand_pose(robot.joints).position, len(cell.statuses)
-        inject()
-        cell.until(lambda: cell.state == "holding")
-        cell.run(1)
+    faults = _faults(cell)
+    cell.start("policy", "supervisor", dry_run=True)
+    _a_dry_run_shows_targets_and_sends_none(cell)
 
-        (braking,) = [each for each in cell.statuses[earlier:] if each["state"] == "braking"]
-        late, arm = braking["time"] - began - timeout, robot.rig.arm
-        travel = np.linalg.norm(hand_pose(robot.joints).position - place)
-        share = shares_of_limits(cell.targets, arm, LIMITS).max()
-        print(f"{name:20} {late * 1000:4.0f} ms, {travel * 1000:3.0f} mm, {share:.3f} of a limit")
-        assert words in braking["reason"] and braking["reason"] in ros.log("supervisor"), name
-        assert late <= 0.1 + 1e-9, name
-        assert np.abs(robot.joint_speeds).max() < 0.05, name
-        assert_within_limits(cell.targets, arm, LIMITS)
+    cell.start("supervisor", controller="crisp")
+    _reversed_joints_give_the_same_first_target(cell)
+    _a_reflex_needs_a_recovery(cell)
+    _a_stop_halts_closing_fingers(cell)
+    _it_opens_the_drawer_and_lets_go(cell)
+    _brakes_in_time(cell, "supervisor: Ctrl-C", *faults.pop("supervisor: Ctrl-C"))
 
-        cell.spoil.clear()
-        cell.button.publish(Bool(data=False))
-        if (process := name.partition(":")[0]) in ros.processes:
-            assert ros.processes[process].wait(60) in (0, -signal.SIGKILL)
-            if name != "supervisor: SIGTERM":
-                cell.start(process)
+    cell.start("supervisor", controller="multipanda")
+    for name, fault in faults.items():
+        _brakes_in_time(cell, name, *fault)
+        if name.startswith("policy"):
+            cell.start("policy")
+    _a_rotation_reaches_each_controller_in_its_own_order()
 
 
-def test_crisp_with_reversed_joints_recovers_from_a_reflex_and_grasps(ros):
-    cell = Cell(ros)
-    cell.start("policy", "supervisor", controller="crisp")
-    robot, start = cell.robot, hand_pose(cell.robot.joints)
-
-    def reverse(state):
-        for field in (state.name, state.position, state.velocity):
-            field.reverse()
-        return state
-
-    cell.spoil[topics.JOINT_STATES] = reverse
-    cell.run(0.4)
-    assert cell.targets == []
-    cell.arm()
-    cell.until(lambda: np.abs(robot.joint_speeds).max() > 0.3)
-    np.testing.assert_allclose(np.concatenate(cell.targets[0]), np.concatenate(start), atol=1e-3)
-
-    robot.reflex = True
-    cell.until(lambda: cell.state == "holding")
-    assert "reflex" in cell.call(common.ARM).message
-    assert cell.call(topics.RECOVER).success
-    cell.until(lambda: cell.state == "disarmed")
-    assert not robot.reflex
-
-    cell.arm()
-    cell.until(lambda: robot.opening < 0.03, 10)
-    cell.until(lambda: robot.opening > 0.075, 10)
-    assert cell.state == "armed" and robot.worlds.scene.joint("drawer") > 0.1
-
-
-def test_a_dry_run_shows_targets_and_sends_none(ros):
+def _a_dry_run_shows_targets_and_sends_none(cell):
     from geometry_msgs.msg import PoseStamped
 
-    cell, shown = Cell(ros), []
+    shown, start = [], hand_pose(cell.robot.joints).position
     cell.node.create_subscription(PoseStamped, topics.DRY_TARGET, shown.append, 10)
-    cell.start("policy", "supervisor", dry_run=True)
-    start = hand_pose(cell.robot.joints).position
     cell.arm()
     cell.run(0.6)
     last = shown[-1].pose.position
     assert np.linalg.norm(start - (last.x, last.y, last.z)) > 0.01
+    assert "Would send: position" in cell.ros.log("supervisor")
     assert cell.targets == []
     assert np.linalg.norm(hand_pose(cell.robot.joints).position - start) < 0.003
     for topic in (topics.MULTIPANDA_TARGET, topics.CRISP_TARGET, topics.TARGET):
         assert cell.node.count_publishers(topic) == 0
     assert "dry run" in cell.call(topics.RECOVER).message
+    cell.ros.processes["supervisor"].terminate()
+    cell.ros.until(lambda: cell.ros.processes["supervisor"].poll() == 0, cell.step)
 
 
-@pytest.mark.usefixtures("ros")
-def test_a_rotation_reaches_each_controller_in_its_own_order():
+def _reversed_joints_give_the_same_first_target(cell):
+    start = hand_pose(cell.robot.joints)
+    cell.spoil[topics.JOINT_STATES] = _reversed
+    cell.run(0.4)
+    assert cell.targets == []
+    cell.arm()
+    cell.until(lambda: hand_speed(cell.robot) > 0.15)
+    np.testing.assert_allclose(np.concatenate(cell.targets[0]), np.concatenate(start), atol=1e-3)
+
+
+def _a_reflex_needs_a_recovery(cell):
+    cell.robot.reflex = True
+    cell.until(lambda: cell.state == "holding")
+    assert "reflex" in cell.call(common.ARM).message
+    assert cell.call(topics.RECOVER).success
+    cell.until(lambda: cell.state == "disarmed")
+    assert not cell.robot.reflex
+
+
+def _a_stop_halts_closing_fingers(cell):
+    cell.arm()
+    cell.until(lambda: cell.robot.opening < 0.07, 10)
+    cell.call(common.STOP)
+    cell.run(0.8)
+    assert cell.state == "holding" and cell.robot.opening > 0.055
+
+
+def _it_opens_the_drawer_and_lets_go(cell):
+    cell.set_moving()
+    cell.until(lambda: cell.robot.opening < 0.03, 10)
+    cell.until(lambda: cell.robot.opening > 0.075, 10)
+    assert cell.state == "armed" and cell.robot.worlds.scene.joint("drawer") > 0.1
+    cell.call(common.DISARM)
+    cell.until(lambda: cell.state == "disarmed")
+
+
+def _brakes_in_time(cell, name, inject, timeout, words):
+    from std_msgs.msg import Bool
+
+    cell.set_moving()
+    robot, arm, ros = cell.robot, cell.robot.rig.arm, cell.ros
+    began, place, earlier = robot.time, hand_pose(robot.joints).position, len(cell.statuses)
+    inject()
+    cell.until(lambda: cell.state == "holding")
+    sent = len(cell.targets)
+    cell.until(lambda: hand_speed(robot) < 0.005, 1)
+    cell.run(0.1)
+
+    (braking,) = [each for each in cell.statuses[earlier:] if each["state"] == "braking"]
+    late = braking["time"] - began - timeout
+    travel = np.linalg.norm(hand_pose(robot.joints).position - place)
+    share = shares_of_limits(cell.targets, arm, LIMITS).max()
+    print(f"{name:20} {late * 1000:4.0f} ms, {travel * 1000:3.0f} mm, {share:.3f} of a limit")
+    assert words in braking["reason"] and braking["reason"] in ros.log("supervisor"), name
+    assert late <= 0.1 + 1e-9, name
+    assert hand_speed(robot) < 0.02 and len(cell.targets) == sent, name
+    assert_within_limits(cell.targets, arm, LIMITS)
+
+    cell.spoil.clear()
+    cell.button.publish(Bool(data=False))
+    if process := ros.processes.get(name.partition(":")[0]):
+        assert process.wait(60) in (0, -signal.SIGKILL)
+
+
+def _a_rotation_reaches_each_controller_in_its_own_order():
     from onlooker.sim2real.panda.drivers import to_multipanda
     from onlooker.sim2real.ros.messages import header, pose_of, to_pose_stamped
 

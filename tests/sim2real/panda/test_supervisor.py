@@ -216,7 +216,7 @@ def test_an_unreadable_goal_is_refused(text):
         decode_goal(text)
 
 
-def test_the_gripper_gets_one_command_at_a_time_and_keeps_its_hold_in_a_fault():
+def test_the_gripper_gets_one_command_at_a_time_and_must_finish_it():
     arm, here = MockArm(gripper_timeout=0.5), hand_pose(READY)
     arm.arm()
     arm.run(0.1, Goal(0, pose=here, grasp=True))
@@ -228,6 +228,30 @@ def test_the_gripper_gets_one_command_at_a_time_and_keeps_its_hold_in_a_fault():
     arm.run(1, Goal(0, pose=here, grasp=False))
     assert [each.grasp for each in arm.outputs if each.grasp is not None] == [True, False, True]
     assert arm.state == "holding" and "gripper has not finished" in arm.supervisor.status.reason
+
+
+@pytest.mark.parametrize(("finished", "halts"), [(False, 1), (True, 0)])
+def test_a_stop_halts_closing_fingers_and_keeps_a_finished_grasp(finished, halts):
+    arm = MockArm()
+    arm.arm()
+    arm.run(0.1, Goal(0, pose=FAR, grasp=True))
+    if finished:
+        arm.supervisor.gripper_finished(arm.now, None)
+    arm.supervisor.press_stop(arm.now, True)
+    arm.outputs.clear()
+    arm.run(0.6, Goal(0, pose=FAR, grasp=False))
+    assert arm.outputs[0].halt_fingers == sum(each.halt_fingers for each in arm.outputs) == halts
+    assert {each.grasp for each in arm.outputs} == {None}
+
+
+def test_a_failed_gripper_brakes_and_a_closed_one_refuses_arming():
+    arm = moving()
+    arm.supervisor.gripper_finished(arm.now, "Command aborted")
+    arm.spoil = _changed("fingers", positions=np.full(2, 0.01))
+    arm.run(0.6, Goal(0))
+    assert arm.supervisor.status[:2] == ("holding", "The gripper failed: Command aborted")
+    with pytest.raises(OnlookerError, match="send_goal /panda_gripper/move"):
+        arm.arm()
 
 
 def test_recovery_first_moves_the_target_to_where_the_arm_was_guided():
