@@ -51,9 +51,15 @@ class Shaper:
 
         twists = np.column_stack([_twist(hand, point), _twist(point, wanted)])
         lead, change = np.linalg.lstsq(hand_jacobian(joints), twists, rcond=None)[0].T
+        # The last joint only spins the hand. At the end of its range the spin yields to the move.
+        last, end = (joints + lead + change)[-1], panda.JOINT_HIGH[-1] - self._limits.joint_margin
+        if excess := last - np.clip(last, -end, end):
+            change[-1] -= excess
+            wanted = Pose(wanted.position, _spun(wanted.quat_wxyz, -excess))
         share = self._allowed_share(joints + lead, change)
-        step, turn = share * np.linalg.norm(twists[:, 1].reshape(2, 3), axis=1)
-        self._point = wanted if share == 1 else _moved_towards(point, wanted, step, turn)
+        step, needed = np.linalg.norm(_twist(point, wanted).reshape(2, 3), axis=1)
+        share = min(share, turn / max(needed, turn))
+        self._point = _moved_towards(point, wanted, share * step, share * needed)
         return self.slow_down()
 
     def slow_down(self) -> Pose:
@@ -69,7 +75,7 @@ class Shaper:
         room = np.where(change > 0, panda.JOINT_HIGH - joints, joints - panda.JOINT_LOW)
         fastest = np.multiply(panda.MAX_JOINT_SPEED, limits.joint_speed_share * self._period)
         allowed = (room - limits.joint_margin).clip(0, fastest)
-        over = np.abs(change) > allowed
+        over = np.abs(change) > allowed + 1e-9
         return float((allowed[over] / np.abs(change[over])).min(initial=1.0))
 
 
@@ -85,6 +91,12 @@ def _moved_towards(start: Pose, goal: Pose, distance: float, angle: float) -> Po
     length = float(np.linalg.norm(offset))
     position = goal.position if length <= distance else start.position + offset * distance / length
     return Pose(position, turned_towards(start.quat_wxyz, goal.quat_wxyz, angle))
+
+
+def _spun(quat_wxyz: np.ndarray, angle: float) -> np.ndarray:
+    """Turned about its own z axis."""
+    w, x, y, z = quat_wxyz
+    return np.asarray(np.cos(angle / 2) * quat_wxyz + np.sin(angle / 2) * np.array([-z, y, -x, w]))
 
 
 def _twist(start: Pose, end: Pose) -> np.ndarray:
