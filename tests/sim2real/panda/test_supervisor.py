@@ -131,6 +131,20 @@ def test_joints_keep_their_margin_and_their_speed():
     assert (np.abs(speeds) / panda.MAX_JOINT_SPEED).max() == pytest.approx(0.2, abs=0.01)
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_wrist_at_its_margin_gives_up_the_turn_and_not_the_move(side):
+    near_end = np.append(READY[:6], side * 2.8)
+    goal = hand_pose(near_end + side * np.eye(7)[6])
+    goal = goal._replace(position=goal.position + np.array([0.1, 0, -0.1]))
+    arm = MockArm(near_end)
+    arm.arm()
+    arm.run(1, Goal(0, pose=goal))
+    assert arm.state == "armed"
+    np.testing.assert_allclose(hand_pose(arm.joints).position, goal.position, atol=1e-3)
+    assert np.abs(np.array(arm.path)[:, 0, 6]).max() < panda.JOINT_HIGH[6] - 0.04
+    assert_within_limits(arm.targets, ARM, arm.limits)
+
+
 def test_a_blocked_arm_pushes_no_harder_than_its_lead_and_then_yields():
     arm = MockArm(blocked_timeout=0.5)
     arm.stuck = True
