@@ -11,8 +11,8 @@ from scipy.stats import t as student
 from onlooker.sim2real.replay.twin import Twin
 
 _ROUNDS, _TRIES_A_ROUND = 8, 4
-_SETTLED = 0.1
-"""Of an unknown's step."""
+_SETTLED, _SAME_SLOPES = 0.05, 1.0
+"""In an unknown's steps."""
 _TYPICAL, _OUTLIER = 0.3, 3.0
 """The quantile of the windows' gaps that is taken as normal, and the multiple that counts half."""
 
@@ -67,9 +67,13 @@ def _solve(
     def gap_at(*x: float) -> np.ndarray:
         return gap(np.array(x))
 
-    @cache
-    def slopes_at(*x: float) -> np.ndarray:
-        return np.stack([gap(x + step) - gap_at(*x) for step in np.eye(len(x))], -1)
+    known: list[tuple[np.ndarray, np.ndarray]] = []
+
+    def slopes_at(x: np.ndarray) -> np.ndarray:
+        if not known or np.abs(x - known[0][0]).max() > _SAME_SLOPES:
+            slopes = [gap(x + step) - gap_at(*x) for step in np.eye(len(x))]
+            known[:] = [(x.copy(), np.stack(slopes, -1))]
+        return known[0][1]
 
     x = (
         np.array([values[name] for name in free]).clip(low + steps / 100, high - steps / 100)
@@ -81,7 +85,7 @@ def _solve(
         found = least_squares(
             lambda x, w=weights: (w * gap_at(*x)).ravel(),
             x,
-            lambda x, w=weights: (w[..., None] * slopes_at(*x)).reshape(-1, len(x)),
+            lambda x, w=weights: (w[..., None] * slopes_at(x)).reshape(-1, len(x)),
             bounds=(low / steps, high / steps),
             max_nfev=_TRIES_A_ROUND,
             ftol=1e-3,

@@ -41,16 +41,17 @@ class G1Twin(Twin):
     def __init__(self, bag: AnyReader, rig: Rig) -> None:
         self._states, self._commands, targets = _read(bag)
         motors = rig.g1
+        # The steps are wide, because a foot that lands one physics step later is a jump in the gap.
         self.unknowns = {
-            "stiffness": Unknown(motors.stiffness, *plausible_range("g1", "stiffness"), 0.03, 0.1),
-            "damping": Unknown(motors.damping, *plausible_range("g1", "damping"), 0.03, 0.1),
-            "latency": Unknown(motors.latency, *plausible_range("g1", "latency"), 0.001, 0.004),
+            "stiffness": Unknown(motors.stiffness, *plausible_range("g1", "stiffness"), 0.08, 0.1),
+            "damping": Unknown(motors.damping, *plausible_range("g1", "damping"), 0.15, 0.1),
+            "latency": Unknown(motors.latency, *plausible_range("g1", "latency"), 0.003, 0.004),
             # A wrong mass or friction would pass for a wrong gain.
-            "torso mass": Unknown(1.0, 0.5, 2.0, 0.05),
-            "torso x": Unknown(0.0, -0.1, 0.1, 0.003),
-            "torso y": Unknown(0.0, -0.1, 0.1, 0.003),
-            "limb mass": Unknown(1.0, 0.5, 2.0, 0.05),
-            "joint friction": Unknown(0.1, 0.0, 2.0, 0.05),
+            "torso mass": Unknown(1.0, 0.5, 2.0, 0.15),
+            "torso x": Unknown(0.0, -0.1, 0.1, 0.01),
+            "torso y": Unknown(0.0, -0.1, 0.1, 0.01),
+            "limb mass": Unknown(1.0, 0.5, 2.0, 0.1),
+            "joint friction": Unknown(0.1, 0.0, 2.0, 0.1),
         }
         self._starts = liveliest_windows(targets, _WINDOW, _MOST_WINDOWS, self._usable)
         samples = np.arange(_SETTLING + 1, round(_WINDOW / _SAMPLE) + 1)
