@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from onlooker.core.errors import OnlookerError
+from onlooker.sim2real.launching.environment import tied_to_parent
 
 _MEANINGS = {
     "policy": "A run folder, an .onnx file, or a bundled policy's name",
@@ -67,7 +68,8 @@ class LaunchFile:
         def start(context: Any) -> list[Any]:
             words = self.command_line(context.launch_configurations)
             process = ExecuteProcess(
-                cmd=[sys.executable, "-m", "onlooker", *words],
+                # `ros2 launch` leaves its children running when it gets SIGTERM.
+                cmd=[*tied_to_parent(), sys.executable, "-m", "onlooker", *words],
                 name="onlooker",
                 output="screen",
                 sigkill_timeout=_KILL_AFTER_SECONDS,
