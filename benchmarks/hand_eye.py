@@ -20,7 +20,7 @@ SQUARE = 0.03
 
 def collect(rig: Rig, wrist: bool, views: int, seed: int) -> Sitting:
     lens = Lens.of(rig.camera)
-    robot, guide = GuidedPanda(rig, wrist, SQUARE, seed), Guide(Sitting(wrist, True, lens), views)
+    robot, guide = GuidedPanda(rig, wrist, SQUARE, seed), Guide(Sitting(True, lens), views)
     while not guide.sitting.is_complete(views):
         joints = robot.next_pose()
         seen = find_corners(robot.photograph(joints))
@@ -33,7 +33,7 @@ def main(cameras: int = 10, views: int = 15, seed: int = 1) -> None:
     for wrist in (False, True):
         rows = []
         for each in range(seed, seed + cameras):
-            found = solve(collect(Rig(), wrist, views, each), SQUARE)
+            found = solve(collect(Rig(), wrist, views, each), wrist, SQUARE)
             true = true_camera(Rig(), wrist, each)
             metres = np.linalg.norm(found.camera[:3, 3] - true.position)
             radians = angle_between(quat_of(found.camera[:3, :3]), quat_of(true.rotation))

@@ -20,7 +20,7 @@ from onlooker.sim2real.launching.description import Arguments, Process
 from onlooker.sim2real.launching.runner import run_launch
 from onlooker.sim2real.seeing.calibration.board import write_pdf
 from onlooker.sim2real.seeing.calibration.solving import LEAST_VIEWS, Solution, solve
-from onlooker.sim2real.seeing.calibration.views import VIEWS, Sitting, read_sitting
+from onlooker.sim2real.seeing.calibration.views import VIEWS, Lens, Sitting, read_sitting
 
 _PACKAGE = "onlooker.sim2real.seeing.calibration"
 _BOARD, _REHEARSED_RIG = "board.pdf", "rig.toml"
@@ -58,16 +58,17 @@ def calibrate(
     _check(square, views, seed)
     before = read_rig(rig) if rig.exists() else Rig()
     out = out or _unused_folder()
-    _check_folder(out, wrist, sim)
+    _check_folder(out, sim)
     with locked_folder(out):
         write_pdf(out / _BOARD, square)
         known = rig.resolve() if rig.exists() else None
         arguments = Arguments(out.resolve(), sim, rig=known, params=params, seed=seed)
         sitting = _collect(arguments, wrist, square, views, progress)
         try:
-            solution = solve(sitting, square)
+            solution = solve(sitting, wrist, square)
         except OnlookerError as error:
-            raise OnlookerError(f"{error} `--out {out}` takes up these views again.") from error
+            again = "" if sim else f" To use these views again, add --out {out}."
+            raise OnlookerError(f"{error}{again}") from error
         if sim:
             rig = out / _REHEARSED_RIG
             if known:
@@ -75,7 +76,7 @@ def calibrate(
         position = solution.camera[:3, 3].round(5).tolist()
         quat_wxyz = quat_of(solution.camera[:3, :3]).round(6).tolist()
         pose = {"position": position, "quat_wxyz": quat_wxyz}
-        update_rig(rig, _changes(sitting, pose, before), Rig())
+        update_rig(rig, _changes(sitting.lens, pose, wrist, before), Rig())
     return CalibrateResult(
         rig,
         len(sitting.views) - len(solution.left_out),
@@ -104,15 +105,12 @@ def _unused_folder() -> Path:
     return next(folder for folder in folders if not folder_contents(folder))
 
 
-def _check_folder(out: Path, wrist: bool, sim: bool) -> None:
+def _check_folder(out: Path, sim: bool) -> None:
     """A real calibration's folder may be taken up again."""
     if folder_contents(out) and (sim or not (out / _BOARD).exists()):
         raise OnlookerError(f"{out} is not empty. Choose a new or empty --out.")
-    if (out / VIEWS).exists():
-        earlier = read_sitting(out / VIEWS)
-        if earlier.sim or earlier.wrist != wrist:
-            kind = "simulated" if earlier.sim else "wrist" if earlier.wrist else "fixed"
-            raise OnlookerError(f"{out} holds the views of a {kind} camera. Choose a new --out.")
+    if (out / VIEWS).exists() and read_sitting(out / VIEWS).sim:
+        raise OnlookerError(f"{out} holds the views of a simulated camera. Choose a new --out.")
 
 
 def _collect(
@@ -140,20 +138,24 @@ def _collect(
 
 
 def _processes(arguments: Arguments, wrist: bool, square: float, views: int) -> list[Process]:
-    both = {"wrist": wrist, "views": views}
-    own = {"out": arguments.out, "sim": arguments.sim}
-    node = Process("calibration", f"{_PACKAGE}.node", parameters=both | own)
-    scene = {"square": square, "rig": arguments.rig, "seed": arguments.seed}
-    robot = Process("robot", f"{_PACKAGE}.simulator_node", "robot", both | scene)
+    own = {"views": views, "out": arguments.out, "sim": arguments.sim}
+    node = Process("calibration", f"{_PACKAGE}.node", parameters=own)
+    scene = {
+        "views": views,
+        "wrist": wrist,
+        "square": square,
+        "rig": arguments.rig,
+        "seed": arguments.seed,
+    }
+    robot = Process("robot", f"{_PACKAGE}.simulator_node", "robot", scene)
     return [robot, node] if arguments.sim else [node]
 
 
-def _changes(sitting: Sitting, pose: dict[str, Any], before: Rig) -> dict[str, dict[str, Any]]:
-    lens = sitting.lens._asdict()
-    if sitting.wrist:
-        return {"camera": lens, "wrist_camera": pose}
+def _changes(lens: Lens, pose: dict[str, Any], wrist: bool, before: Rig) -> dict[str, Any]:
+    if wrist:
+        return {"camera": lens._asdict(), "wrist_camera": pose}
     unmounted = {"wrist_camera": dict.fromkeys(pose)} if before.wrist_camera else {}
-    return {"camera": pose | {"look_at": None} | lens} | unmounted
+    return {"camera": pose | {"look_at": None} | lens._asdict()} | unmounted
 
 
 def _errors(solution: Solution, rig: Rig, wrist: bool, seed: int) -> tuple[float, float]:

@@ -11,6 +11,7 @@ import numpy as np
 from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
 from onlooker.runtime.policy import Policy
 from onlooker.runtime.reward import Reward, missing_objects
+from onlooker.sim2real.panda.half_turn import Attempt
 
 _RATE_HZ = 10.0
 _REST_FRAMES, _REST_METRES = 20, 0.01
@@ -79,13 +80,13 @@ class PolicyFollower(Follower):
 
     def reset(self) -> None:
         super().reset()
-        self._state, self._begun = self._policy.initial_state(), False
+        self._attempt = Attempt(self._policy)
 
     def _judge(self, graph: SceneGraph[np.ndarray]) -> Standing | None:
-        if not self._begun and missing_objects(graph, self._policy.metadata["objects"]):
+        if not self._attempt.begun and missing_objects(graph, self._policy.metadata["objects"]):
             return None
-        action, self._state = self._policy.act(graph, self._state)
-        self._begun, stage = True, int(action.stage[0])
+        action = self._attempt.act(graph)
+        stage = int(action.stage[0])
         return Standing((stage + float(action.progress[0].clip(0, 1))) / len(self.stages), stage)
 
 

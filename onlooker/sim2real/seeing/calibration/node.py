@@ -24,7 +24,6 @@ _DOT, _DOT_COLOUR = np.array(list(product(range(-2, 3), repeat=2))), "#7be040"
 class Settings:
     out: Path
     views: int
-    wrist: bool = False
     sim: bool = False
     colour_topic: str = f"{COLOUR}/image_raw"
     info_topic: str = f"{COLOUR}/camera_info"
@@ -45,7 +44,7 @@ class CalibrationNode(CameraNode):
     def on_frame(self, frame: Frame) -> None:
         settings, lens = self._settings, views.Lens.of(frame.camera)
         if self._guide is None:
-            self._guide = Guide(views.Sitting(settings.wrist, settings.sim, lens), settings.views)
+            self._guide = Guide(views.Sitting(settings.sim, lens), settings.views)
         sitting = self._guide.sitting
         before = len(sitting.views)
         corners, self._pixels = find_corners(frame.images["colour"])

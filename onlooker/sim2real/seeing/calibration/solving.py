@@ -14,7 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core.errors import OnlookerError
 from onlooker.sim2real.seeing.calibration.board import CORNERS
-from onlooker.sim2real.seeing.calibration.views import Sitting, View, turns_enough
+from onlooker.sim2real.seeing.calibration.views import Lens, Sitting, View, turns_enough
 
 LEAST_VIEWS = 6
 
@@ -42,8 +42,8 @@ class _Fit(NamedTuple):
     square: float
 
 
-def solve(sitting: Sitting, square: float) -> Solution:
-    problem = _Problem(sitting, sitting.views, square)
+def solve(sitting: Sitting, wrist: bool, square: float) -> Solution:
+    problem = _Problem(sitting.views, sitting.lens, wrist, square)
     rough = problem.refined(problem.closed_form(), resize=True, loss="cauchy")
     misses = np.array([_rms(each) for each in problem.pixel_errors(rough)])
     odd = misses > max(_ODD_PIXELS, _ODD_FACTOR * np.median(misses))
@@ -51,7 +51,7 @@ def solve(sitting: Sitting, square: float) -> Solution:
     if odd.mean() > _MOST_LEFT_OUT or not turns_enough(kept):
         raise _disagreement(f"{odd.sum()} of {len(odd)} are far from the rest")
 
-    problem = _Problem(sitting, kept, square)
+    problem = _Problem(kept, sitting.lens, wrist, square)
     resized = problem.refined(rough, resize=True)
     fit = problem.refined(resized._replace(square=square))
     pixels, resized_pixels = (_rms(np.vstack(problem.pixel_errors(f))) for f in (fit, resized))
@@ -68,10 +68,10 @@ def solve(sitting: Sitting, square: float) -> Solution:
 
 
 class _Problem:
-    def __init__(self, sitting: Sitting, views: list[View], square: float) -> None:
-        self._views, self._square, self._lens = views, square, sitting.lens.matrix
+    def __init__(self, views: list[View], lens: Lens, wrist: bool, square: float) -> None:
+        self._views, self._square, self._lens = views, square, lens.matrix
         hands = np.array([view.hand for view in views])
-        self._links = np.linalg.inv(hands) if sitting.wrist else hands
+        self._links = np.linalg.inv(hands) if wrist else hands
         self._seen = np.array([self._board_in_camera(view) for view in views])
 
     def closed_form(self) -> _Fit:
@@ -132,7 +132,6 @@ def _rms(errors: np.ndarray) -> float:
 
 def _disagreement(finding: str) -> OnlookerError:
     return OnlookerError(
-        f"The views do not agree: {finding}. Check that the board is flat and cannot slip, that "
-        "the camera is tight, and that --wrist is given only for a camera on the hand. Then start "
-        "again with a new --out."
+        f"The views do not agree: {finding}. Check that --wrist is given for a camera on the hand, "
+        "and for no other. If the board or the camera can bend or slip, fix it and take new views."
     )

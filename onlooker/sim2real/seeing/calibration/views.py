@@ -47,9 +47,8 @@ class View(NamedTuple):
 
 @dataclass
 class Sitting:
-    """Views that were taken with one camera, mounted one way."""
+    """Views that were taken with one camera."""
 
-    wrist: bool
     sim: bool
     lens: Lens
     views: list[View] = field(default_factory=list)
@@ -76,7 +75,7 @@ def read_sitting(path: Path) -> Sitting:
         lens, views = Lens(**content["lens"]), [_view(**view) for view in content["views"]]
         if not (np.isfinite(lens).all() and min(lens) > 0):
             raise ValueError("the lens is implausible")
-        return Sitting(bool(content["wrist"]), bool(content["sim"]), lens, views)
+        return Sitting(bool(content["sim"]), lens, views)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise OnlookerError(
             f"{path} holds no views of a calibration ({error!r}). Choose a new --out."
