@@ -23,7 +23,7 @@ import tyro
 from onlooker.policies.library import find_policy
 from onlooker.sim2real.g1 import topics
 from onlooker.sim2real.g1.limits import PERIOD
-from onlooker.sim2real.g1.modes import TRACK
+from onlooker.sim2real.g1.modes import PASSIVE, TRACK
 from onlooker.sim2real.g1.wire import Button
 from onlooker.sim2real.launching import environment
 from onlooker.sim2real.launching.description import Process
@@ -70,6 +70,7 @@ def _measure(seconds: float, seed: int, folder: Path) -> list[float]:
         time.sleep(0.1)
     latencies: list[float] = []
     for buttons in script():
+        assert operator.status["state"] == PASSIVE or not operator.status["barred"], operator.status
         message = body.sense(buttons).encode()
         time.sleep(PERIOD / 2)
         sent = time.time_ns()

@@ -34,6 +34,11 @@ class Balance:
     def rejoin(self, clip: Clip, cut: int, frame: int, state: State) -> None:
         self.course.brake(clip, cut, frame, *self._here(state))
 
+    def warm_up(self, state: State) -> None:
+        """The tracker sees its last action, and in mid-stride a blank one makes it stumble."""
+        self.targets(state)
+        self.course.playback.frame = 0
+
     def targets(self, state: State) -> np.ndarray:
         sensors = (state.joint_pos, state.joint_vel, state.quat_wxyz, state.gyro)
         return self.course.playback.act(*sensors, *self._delay(self._estimator))

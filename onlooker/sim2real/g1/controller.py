@@ -164,6 +164,7 @@ class Controller:
         if clip:
             frame = min(last.frame + max(round(gap / PERIOD) - 1, 0), len(clip.motion) - 1)
             self.balance.rejoin(clip, frame if last.cut is None else last.cut, frame, self.state)
+        self.balance.warm_up(self.state)
         self.enter(STAND, reason)
 
     def fault(self, reason: str) -> str:

@@ -17,6 +17,7 @@ from onlooker.runtime.tracker import MOTION_INPUTS, Tracker
 from onlooker.sim2real.g1.legs import joint_ranges
 
 _LAST_STRIDES = 2 * g1.RATE_HZ
+_LEVEL, _AIRBORNE = 0.001, 0.02  # Metres.
 _PAST_RANGE, _FASTEST_ROOT = 0.05, 8.0
 
 
@@ -87,7 +88,7 @@ class Course:
         so_far = _part(clip.motion, slice(max(cut - _LAST_STRIDES, 0), max(cut, 1) + 1))
         faded, own = between_stands(so_far)
         now = min(own.stop - 1 + frame - cut, len(faded) - 1)
-        self._follow(_part(faded, slice(now, None)), frame, position, heading)
+        self._follow(_planted(_part(faded, slice(now, None))), frame, position, heading)
 
     def settle(self, position: np.ndarray, heading: float, share: float) -> None:
         """Move the standing pose towards the robot, so that a drifting sensor never twists it."""
@@ -104,6 +105,21 @@ class Course:
 
 def _part(motion: Motion, frames: slice) -> Motion:
     return replace(motion, **{name: getattr(motion, name)[frames] for name in MOTION_INPUTS})
+
+
+def _planted(motion: Motion) -> Motion:
+    """Moved so that the foot which carries the robot does not slide.
+
+    Else a robot that is stopped on one leg would end with its pelvis over that foot.
+    """
+    feet = motion.key_pos[:, 3:]
+    heights = feet[1:, :, 2]
+    lowest = heights.min(axis=1, keepdims=True)
+    shares = np.exp((lowest - heights) / _LEVEL)
+    shares *= (lowest < g1.ANKLE_HEIGHT + _AIRBORNE) / shares.sum(axis=1, keepdims=True)
+    slips = (shares[..., None] * np.diff(feet, axis=0)).sum(axis=1) * (1, 1, 0)
+    slid = np.r_[np.zeros((1, 3)), slips.cumsum(axis=0)]
+    return replace(motion, root_pos=motion.root_pos - slid, key_pos=motion.key_pos - slid[:, None])
 
 
 def _standing() -> Motion:

@@ -1,5 +1,7 @@
 """The node that outlives the G1's policy node, and keeps the robot standing for it."""
 
+import time
+
 from std_msgs.msg import String
 
 from onlooker.sim2real.g1 import topics
@@ -21,6 +23,13 @@ class SupervisorNode(Link[Supervisor]):
         self.create_subscription(String, HEARTBEAT, self._on_heartbeat, 1)
         self.every(PERIOD, lambda: self.act(self.now()))
         self.every(_REPORT_SECONDS, self._report)
+
+    def step(self) -> None:
+        if self._follows or self.duty.in_charge:
+            super().step()
+        else:  # To wake for each of the robot's states would take time from the policy node.
+            time.sleep(PERIOD / 2)
+            self._handle_ready()
 
     def act(self, now: float) -> None:
         watching = not self.duty.in_charge
