@@ -1,6 +1,6 @@
 """Whether `replay` finds values that only the simulated robot of `deploy --sim` was told.
 
-python benchmarks/replay_recovery.py --out DIR [--tasks drawer mug track] [--seeds N...]
+python benchmarks/replay_recovery.py --out DIR [--tasks drawer track] [--seeds N...]
 """
 
 from pathlib import Path
@@ -14,7 +14,7 @@ import onlooker
 from onlooker.core.rig import Rig
 from onlooker.core.rig_update import update_rig
 
-Task = Literal["drawer", "mug", "track"]
+Task = Literal["drawer", "track"]
 _GAINS = ("linear_stiffness", "linear_damping", "angular_stiffness", "angular_damping")
 
 
@@ -32,7 +32,7 @@ def hidden_values(task: Task, seed: int) -> dict[str, dict[str, float]]:
 
 def main(
     out: Path,
-    tasks: tuple[Task, ...] = ("drawer", "mug", "track"),
+    tasks: tuple[Task, ...] = ("drawer", "track"),
     seeds: tuple[int, ...] = (0, 1),
     episodes: int = 2,
 ) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import NullFormatter
+from matplotlib.ticker import LogLocator, NullFormatter
 
 from onlooker.sim2real.replay.fitting import Fit
 from onlooker.sim2real.replay.twin import Twin
@@ -35,6 +35,7 @@ def draw_gap(twin: Twin, unfitted: np.ndarray, found: Fit) -> Figure:
         for colour, gap in zip(list(_COLOURS.values())[1:], gaps, strict=True):
             overview.semilogy(times[:, 0], gap[measure.key], ".", color=colour)
         overview.set(title="Gap in each window", xlabel="time (s)", ylabel=f"{measure.unit}, RMS")
+        overview.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         overview.yaxis.set_major_formatter("{x:g}")
         overview.yaxis.set_minor_formatter(NullFormatter())
         overview.grid(axis="y")

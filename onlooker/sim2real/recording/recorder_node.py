@@ -51,7 +51,7 @@ class RecorderNode(Node):
         rig = read_rig(settings.rig) if settings.rig else Rig()
         self._placed = rig.camera
         if rig.wrist_camera or not (settings.rig or settings.sim):
-            self.get_logger().info("No rig fixes the camera, so its own frame serves as the base.")
+            self.get_logger().info("No rig fixes the camera, so it is stored as at the origin.")
             unturned = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
             self._placed = replace(rig.camera, position=(0.0, 0.0, 0.0), rotation=unturned)
         self._lock = ExitStack()

@@ -1,6 +1,6 @@
 """The values with which a twin moves most like the recorded robot, and how sure they are."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
@@ -8,11 +8,12 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.stats import t as student
 
-from onlooker.sim2real.replay.twin import Twin
+from onlooker.sim2real.replay.twin import Twin, Unknown
 
 _ROUNDS, _TRIES_A_ROUND = 8, 4
 _SETTLED, _SAME_SLOPES = 0.05, 1.0
 """In an unknown's steps."""
+_PULL = 1e-4
 _TYPICAL, _OUTLIER = 0.3, 3.0
 """The quantile of the windows' gaps that is taken as normal, and the multiple that counts half."""
 
@@ -27,38 +28,42 @@ class Fit:
 
 
 def fit(twin: Twin, progress: Callable[[float], None] = lambda _: None) -> Fit:
-    values = {name: unknown.start for name, unknown in twin.unknowns.items()}
-    free, margins = list(values), dict[str, float]()
-    while any(twin.unknowns[name].tolerance for name in free):
-        values, margins = _solve(twin, values, free, progress)
-        doubts = {name: _doubt(twin, name, values[name], margins[name]) for name in free}
-        worst = max(free, key=doubts.__getitem__)
-        if doubts[worst] <= 1:
-            break
-        # The rest is fitted again, so that it agrees with what the rig goes on saying.
-        free.remove(worst)
-        values[worst] = twin.unknowns[worst].start
-    measured = {name: margins[name] for name in free if twin.unknowns[name].tolerance}
-    return Fit(values, measured, twin.replay(values))
+    """All unknowns stay free to the end: one held at a wrong start would mislead the others."""
+    values, margins = _solve(twin, progress)
+    starts = {name: unknown.start for name, unknown in twin.unknowns.items()}
+    measured, left_open = {}, False
+    for name, unknown in twin.unknowns.items():
+        if unknown.tolerance is None:
+            continue
+        if margins[name] <= unknown.tolerance and not _at_limit(unknown, values[name]):
+            measured[name] = margins[name]
+        else:
+            values[name], left_open = unknown.start, True
+    replayed = twin.replay(values)
+    # Values that are right only beside one that is left open can do harm without it.
+    if left_open and _is_worse(twin, replayed, unfitted := twin.replay(starts)):
+        return Fit(starts, {}, unfitted)
+    return Fit(values, measured, replayed)
 
 
-def _doubt(twin: Twin, name: str, value: float, margin: float) -> float:
-    unknown = twin.unknowns[name]
-    if unknown.tolerance is None:
-        return 0.0
+def _is_worse(twin: Twin, replayed: np.ndarray, unfitted: np.ndarray) -> bool:
+    after, before = twin.gaps(replayed), twin.gaps(unfitted)
+    return any(np.median(after[key]) > np.median(before[key]) for key in before)
+
+
+def _at_limit(unknown: Unknown, value: float) -> bool:
     near = _SETTLED * unknown.step
-    stopped = value > unknown.high - near or (unknown.low > 0 and value < unknown.low + near)
-    return np.inf if stopped else margin / unknown.tolerance
+    return value > unknown.high - near or (unknown.low > 0 and value < unknown.low + near)
 
 
 def _solve(
-    twin: Twin, values: Mapping[str, float], free: list[str], progress: Callable[[float], None]
+    twin: Twin, progress: Callable[[float], None]
 ) -> tuple[dict[str, float], dict[str, float]]:
     """Reweighted least squares. The solver counts in each unknown's steps."""
-    low, high, steps = np.array([twin.unknowns[name][1:4] for name in free]).T
+    start, low, high, steps = np.array([unknown[:4] for unknown in twin.unknowns.values()]).T
 
     def named(x: np.ndarray) -> dict[str, float]:
-        return {**values, **dict(zip(free, (x * steps).tolist(), strict=True))}
+        return dict(zip(twin.unknowns, (x * steps).tolist(), strict=True))
 
     def gap(x: np.ndarray) -> np.ndarray:
         return np.asarray(twin.replay(named(x)) - twin.recorded)
@@ -75,17 +80,16 @@ def _solve(
             known[:] = [(x.copy(), np.stack(slopes, -1))]
         return known[0][1]
 
-    x = (
-        np.array([values[name] for name in free]).clip(low + steps / 100, high - steps / 100)
-        / steps
-    )
+    x = start.clip(low + steps / 100, high - steps / 100) / steps
+    # Without a faint pull, an unknown that changes nothing slows the solver to a crawl.
+    pull = _PULL * np.eye(len(x))
     for done in range(_ROUNDS):
         progress(done / _ROUNDS)
         weights, before = _weights(twin, gap_at(*x)), x
         found = least_squares(
-            lambda x, w=weights: (w * gap_at(*x)).ravel(),
+            lambda x, w=weights: np.r_[(w * gap_at(*x)).ravel(), pull @ (x - start / steps)],
             x,
-            lambda x, w=weights: (w[..., None] * slopes_at(x)).reshape(-1, len(x)),
+            lambda x, w=weights: np.r_[(w[..., None] * slopes_at(x)).reshape(-1, len(x)), pull],
             bounds=(low / steps, high / steps),
             max_nfev=_TRIES_A_ROUND,
             ftol=1e-3,
@@ -93,8 +97,7 @@ def _solve(
         x = found.x
         if np.abs(x - before).max() < _SETTLED:
             break
-    margins = _margins(found.jac, found.fun, weights) * steps
-    return named(x), dict(zip(free, margins.tolist(), strict=True))
+    return named(x), named(_margins(found.jac[: -len(x)], found.fun[: -len(x)], weights))
 
 
 def _weights(twin: Twin, gap: np.ndarray) -> np.ndarray:

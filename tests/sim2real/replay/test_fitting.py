@@ -53,6 +53,22 @@ def test_what_the_data_leaves_open_or_pushes_to_its_limit_is_not_measured():
     assert found.values["slope"] == 1.0
 
 
+def test_two_values_that_the_data_cannot_tell_apart_are_both_left_open():
+    line = Line(0)
+    line.replay = lambda values: values["slope"] * line.inputs + values["offset"] - values["idle"]
+    assert set(fit(line).margins) == {"slope"}
+
+
+def test_half_a_fit_that_would_widen_the_gap_is_not_kept():
+    line = Line(0)
+    line.inputs += 10
+    line.recorded = 0.7 * line.inputs + 4
+    assert fit(line).values["slope"] == pytest.approx(0.7, abs=1e-3)
+    line.unknowns["offset"] = line.unknowns["offset"]._replace(tolerance=0.0)
+    found = fit(line)
+    assert (found.margins, found.values["slope"]) == ({}, 1.0)
+
+
 def test_a_held_value_counts_for_the_share_of_a_step_that_it_lasts():
     series = Series.of([[1.0, 30], [0.0, 10], [0.25, 20], [0.5, np.nan], [0.25, 99]])
     assert series.held(np.array([0, 0.2, 0.4, 0.9, 1.3]))[:, 0] == pytest.approx(
