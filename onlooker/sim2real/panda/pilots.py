@@ -13,6 +13,7 @@ from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import NODE_FIELDS, Node, NodeState, SceneGraph
 from onlooker.perception.mug.frame import NoMug
 from onlooker.runtime import policy as taught
+from onlooker.sim2real.panda.half_turn import Attempt
 from onlooker.sim2real.panda.kinematics import Pose
 from onlooker.sim2real.seeing import wire
 
@@ -56,7 +57,7 @@ class GraphPilot(Pilot):
         self._policy = taught.Policy(path)
 
     def start(self) -> None:
-        self._state, self._begun = self._policy.initial_state(), False
+        self._attempt = Attempt(self._policy)
 
     def observe(self, text: str) -> float:
         objects = wire.decode_graph(text).select(self._policy.metadata["objects"])
@@ -71,10 +72,9 @@ class GraphPilot(Pilot):
     def act(self, hand: Pose, opening: float) -> Decision:
         objects = self._objects
         names, absent = np.array(objects.track_ids), objects.state[0] == NodeState.ABSENT
-        if absent.any() and not self._begun:
+        if absent.any() and not self._attempt.begun:
             return Decision(blind=f"The camera has not found {', '.join(names[absent])}.")
-        action, self._state = self._policy.act(_with_hand(objects, hand, opening), self._state)
-        self._begun = True
+        action = self._attempt.act(_with_hand(objects, hand, opening))
         pose = Pose(action.position[0], action.quat_wxyz[0])
         blind = "" if (objects.state == NodeState.SEEN).any() else "The camera sees no object."
         return Decision(pose, bool(action.grasp[0]), bool(action.finished[0]), blind)
