@@ -244,7 +244,7 @@ class Calibrate(Command):
     """Rehearse it. The result goes into --out, and --rig is not changed."""
     params: Params = None
     out: Annotated[Path | None, arg(metavar="DIR")] = None
-    """A new folder for the views and the logs, by default one under runs/."""
+    """A folder for the board and the views, by default a new one. An earlier one is carried on."""
     seed: Seed = 0
 
 

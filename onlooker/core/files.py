@@ -5,6 +5,7 @@ import os
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -64,6 +65,11 @@ def check_version(path: Path, version: int, newest_version: int) -> None:
 def folder_contents(folder: Path) -> list[Path]:
     """What a folder holds, apart from hidden files such as its lock."""
     return sorted(folder.glob("[!.]*"))
+
+
+def unused_run_folder(name: str) -> Path:
+    folders = (Path("runs", f"{name}-{number}") for number in count(1))
+    return next(folder for folder in folders if not folder_contents(folder))
 
 
 @contextmanager

@@ -6,13 +6,19 @@ import shutil
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from itertools import count
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import LOCK_NAME, folder_contents, locked_folder, plain_json, write_json
+from onlooker.core.files import (
+    LOCK_NAME,
+    folder_contents,
+    locked_folder,
+    plain_json,
+    unused_run_folder,
+    write_json,
+)
 from onlooker.core.progress import Progress, silent
 from onlooker.policies.library import find_policy, task_of
 from onlooker.policies.rates import Rate, check_episodes
@@ -64,7 +70,7 @@ def deploy(
         raise OnlookerError("--mugs is for a mug policy with --sim. Drop it.")
     if motions and task != "track":
         raise OnlookerError(f"--motions is for track, and not for {task}. Drop it.")
-    out = out or _unused_folder(task)
+    out = out or unused_run_folder(f"deploy-{task}")
     arguments = Arguments(
         out=out.resolve(),
         sim=sim,
@@ -141,11 +147,6 @@ def _motion_files(
     for path, motion in motions.items():
         save_motion(path, motion)
     return tuple(motions)
-
-
-def _unused_folder(task: str) -> Path:
-    folders = (Path("runs", f"deploy-{task}-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder_contents(folder))
 
 
 @contextmanager

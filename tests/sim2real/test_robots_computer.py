@@ -52,12 +52,19 @@ def within_sim2real(names):
 
 def test_control_and_safety_need_no_torch_simulator_or_scipy(ros_python):
     assert {"torch", "mujoco", "cv2"} <= absent()
-    import_without(ros_python, absent() | {"scipy", "PIL", "rosbags"}, within_sim2real(CONTROL))
+    blocked = absent() | {"scipy", "PIL", "rosbags", "rich", "tyro"}
+    import_without(ros_python, blocked, within_sim2real(CONTROL))
 
 
 def test_the_short_list_is_enough_to_deploy(ros_python):
     command = ["onlooker.cli.main", "onlooker.workflows.deploy"]
     import_without(ros_python, absent(), [*within_sim2real(OTHERS), *command])
+
+
+def test_calibrating_and_recording_need_three_libraries_more(ros_python):
+    names = within_sim2real(["seeing.calibration.node", "recording.recorder_node"])
+    names += ["onlooker.workflows.calibrate", "onlooker.workflows.record_ros"]
+    import_without(ros_python, absent() - {"cv2", "tomlkit", "av"}, names)
 
 
 def test_blocking_works():

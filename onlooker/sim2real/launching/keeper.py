@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import get_args
@@ -119,7 +120,8 @@ def _say(text: str) -> None:
 def main() -> None:
     children, logs, simulated, patience = json.loads(sys.argv[1])
     ending = keep([Child(**child) for child in children], Path(logs), simulated, patience)
-    print(json.dumps(asdict(ending)))
+    with suppress(BrokenPipeError):  # The caller has been killed.
+        os.write(sys.stdout.fileno(), json.dumps(asdict(ending)).encode())
 
 
 if __name__ == "__main__":
