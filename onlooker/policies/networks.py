@@ -49,8 +49,9 @@ class Normalizer(nn.Module):
         self.register_buffer("variance", torch.ones(heads, 1, width))
         self.register_buffer("count", torch.zeros(heads, 1, 1))
 
-    def forward(self, values: Tensor) -> Tensor:
-        return ((values - self.mean) * torch.rsqrt(self.variance + _VARIANCE_FLOOR)).clamp(-6, 6)
+    def forward(self, values: Tensor, columns: slice = slice(None)) -> Tensor:
+        mean, variance = self.mean[..., columns], self.variance[..., columns]
+        return ((values - mean) * torch.rsqrt(variance + _VARIANCE_FLOOR)).clamp(-6, 6)
 
     def update(self, values: Tensor, belongs: Tensor) -> None:
         """Take in samples (batch, width) for the heads that `belongs` (heads, batch) marks."""
@@ -72,11 +73,12 @@ class ActorCritic(nn.Module):
         actions: int,
         hidden: tuple[int, ...] = (128, 128),
         std: float = 0.5,
+        actor: nn.Module | None = None,
     ) -> None:
         super().__init__()
         self.heads = heads
         self.normalizer = Normalizer(heads, inputs)
-        self.actor = HeadedMlp(heads, (inputs, *hidden, actions), output_gain=0.01)
+        self.actor = actor or HeadedMlp(heads, (inputs, *hidden, actions), output_gain=0.01)
         self.critic = HeadedMlp(heads, (inputs, *hidden, 1), output_gain=0.1)
         self.log_std = nn.Parameter(torch.full((heads, 1, actions), std).log())
 

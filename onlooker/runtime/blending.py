@@ -10,9 +10,11 @@ from onlooker.core.motion import Motion
 _STAND_SECONDS = 0.4
 _STRIDE_SECONDS = (0.5, 1.6)
 _STILL = 0.25
+_SECONDS_PER_SPEED, _COASTING_SECONDS = 0.6, 0.15
 # A gait's columns, all free of place and heading: the step along x and y and the turn since the
 # frame before, the root's height and tilt, the joints, and the key parts around the root.
 _STEP, _HEIGHT, _TILT, _JOINTS, _KEYS = np.s_[:3], 3, np.s_[4:8], np.s_[8:37], np.s_[37:]
+_FOOT_HEIGHTS = [-4, -1]
 _STANDING_KEYS = [
     (0, 0, g1.STANDING_HEIGHT),
     *((0.097, side * 0.214, 0.733) for side in (1, -1)),
@@ -77,19 +79,24 @@ def heading_of(quat_wxyz: np.ndarray) -> np.ndarray:
 
 def _faded_on(gait: np.ndarray, fps: float) -> np.ndarray:
     """What follows a gait: its last stride again and again, ever closer to standing."""
-    speed = float(np.linalg.norm(gait[-round(0.2 * fps) :, :2], axis=1).mean() * fps)
+    # One frame's step is mostly jitter, which must not be repeated.
+    recent = gait[-round(0.2 * fps) :, _STEP].mean(axis=0)
+    speed = float(np.linalg.norm(recent[:2]) * fps)
+    frames = round((1 + _SECONDS_PER_SPEED * speed) * fps)
     shortest, longest = (min(round(seconds * fps), len(gait) - 3) for seconds in _STRIDE_SECONDS)
-    stride = gait[-1:]
+    stride = np.tile(gait[-1], (frames, 1))
+    stride[:, _STEP] = np.exp(-np.arange(frames) / (_COASTING_SECONDS * fps))[:, None] * recent
     if speed > _STILL and shortest > 0:
         legs = gait[:, _JOINTS][:, :12]
         phase = np.c_[legs[2:], 4 * (legs[2:] - legs[:-2])]
         lengths = np.arange(shortest, longest + 1)
         length = lengths[np.linalg.norm(phase[-1 - lengths] - phase[-1], axis=1).argmin()]
         mismatch = gait[-1] - gait[-1 - length]
+        mismatch[_STEP] = recent - gait[:-length][-round(0.2 * fps) :, _STEP].mean(axis=0)
         stride = gait[-length:] + np.linspace(1, 0, length + 1)[1:, None] * mismatch
-    frames = round((1 + 0.45 * speed) * fps)
     share = (1 + np.cos(np.linspace(0, np.pi, frames + 1)[1:, None])) / 2
     faded = _STANDING + share * (stride[np.arange(frames) % len(stride)] - _STANDING)
+    faded[:, _FOOT_HEIGHTS] = faded[:, _FOOT_HEIGHTS].clip(min(g1.ANKLE_HEIGHT, *gait[-1, _FOOT_HEIGHTS]))
     return np.asarray(np.r_[faded, np.tile(_STANDING, (round(_STAND_SECONDS * fps), 1))])
 
 

@@ -38,6 +38,7 @@ class Tracker:
             self.rate_hz: float = metadata["rate_hz"]
             self.joint_names: list[str] = metadata["joints"]
             self._offsets = np.array(metadata["window"], int)
+            self._smoothing = [float(weight) for weight in metadata.get("smoothing", [1])]
             self._reset = np.array(metadata["state"]["reset"], np.float32)
         except (KeyError, TypeError, ValueError) as error:
             raise damaged_metadata(path, error) from error
@@ -66,6 +67,19 @@ class Tracker:
             heading = float(heading_of(np.asarray(imu_quat_wxyz, float)))
             whole = starting_at(whole, np.asarray(odometry_pos, float), heading)
         return Playback(self, whole, own, [names.index(name) for name in self.joint_names])
+
+
+def smoothed_frames(
+    motion: Motion, frames: np.ndarray, weights: Sequence[float]
+) -> list[np.ndarray]:
+    """`MOTION_INPUTS`, each frame a weighted mean of those around it. The last frame holds."""
+    last = len(motion) - 1
+    around = (frames.clip(max=last) + np.arange(len(weights))[:, None] - len(weights) // 2).clip(0, last)
+    root, quats, *rest = (getattr(motion, name)[around] for name in MOTION_INPUTS)
+    quats = quats * np.sign((quats * quats[len(weights) // 2]).sum(-1, keepdims=True))
+    means = [np.tensordot(weights, part, 1).astype(np.float32) for part in (root, quats, *rest)]
+    means[1] /= np.linalg.norm(means[1], axis=-1, keepdims=True)
+    return means
 
 
 class Playback:
@@ -104,8 +118,8 @@ class Playback:
         sensors[:2] = (values[..., self._order] for values in sensors[:2])
         sensors = [values.reshape(-1, values.shape[-1]) for values in sensors]
 
-        frames = (self.frame + self._tracker._offsets).clip(max=len(self.motion) - 1)
-        shared = [*(getattr(self.motion, name)[frames] for name in MOTION_INPUTS), [has_odometry]]
+        frames = self.frame + self._tracker._offsets
+        shared = [*smoothed_frames(self.motion, frames, self._tracker._smoothing), [has_odometry]]
         *window, flag = (np.repeat(np.array([v], np.float32), len(sensors[0]), 0) for v in shared)
         state = np.broadcast_to(self._state, sensors[0].shape).copy()
         inputs = dict(zip(INPUT_NAMES, [*window, *sensors, flag, state], strict=True))

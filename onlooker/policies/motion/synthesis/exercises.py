@@ -39,11 +39,11 @@ def squat(plan: Plan, rng: Generator) -> None:
 
 def kick(plan: Plan, rng: Generator) -> None:
     """Draw a foot back, swing it out ahead or to the side, and put it down where it was."""
-    for start, stop in _repeats(plan, rng.uniform(1.7, 2.8)):
+    for start, stop in _repeats(plan, rng.uniform(1.7, 3.8)):
         foot = int(rng.integers(2))
         lift = start + 0.3
-        land = min(lift + rng.uniform(0.9, 1.6), stop - 0.3)
-        rise, aside = rng.uniform(0.5, 1.4), SIDES[foot] * rng.uniform(0, 0.5)
+        land = min(lift + rng.uniform(0.8, 3.0), stop - 0.3)
+        rise, aside = rng.uniform(0.5, 1.4), SIDES[foot] * rng.uniform(0, 0.9)
         out, back = 0.54 * np.sin(rise), rng.uniform(0, 0.25)
         # The foot's x, y, z and pitch, from where it stood.
         way = np.zeros((7, 4))
@@ -69,7 +69,7 @@ def jump(plan: Plan, rng: Generator) -> None:
     """Small jumps with both feet: on the spot, ahead or aside."""
     knots = [(0.0, g1.STANDING_HEIGHT, 0.0)]  # Time, height and upward speed.
     for start, stop in _repeats(plan, rng.uniform(1.8, 2.6)):
-        flight, push = rng.uniform(0.18, 0.32), rng.uniform(0.18, 0.24)
+        flight, push = rng.uniform(0.18, 0.4), rng.uniform(0.18, 0.24)
         speed, leaving = GRAVITY * flight / 2, 0.745
         lift, land = (start + stop - flight) / 2, (start + stop + flight) / 2
         low = leaving - speed * push / 2

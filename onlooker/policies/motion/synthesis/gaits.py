@@ -40,12 +40,12 @@ def turn(plan: Plan, rng: Generator) -> None:
 
 
 def side_step(plan: Plan, rng: Generator) -> None:
-    _travel(plan, rng, (rng.normal(0, 0.15), _either_way(rng, 0.12, 0.4), rng.normal(0, 0.1)))
+    _travel(plan, rng, (rng.normal(0, 0.15), _either_way(rng, 0.12, 0.55), rng.normal(0, 0.1)))
 
 
 def jog(plan: Plan, rng: Generator) -> None:
     _travel(
-        plan, rng, (rng.triangular(1.2, 2.2, 2.3), 0, rng.normal(0, 0.2)), rng.uniform(0.05, 0.1)
+        plan, rng, (rng.triangular(1.2, 2.2, 2.6), 0, rng.normal(0, 0.2)), rng.uniform(0.05, 0.1)
     )
 
 

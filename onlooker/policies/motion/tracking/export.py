@@ -12,7 +12,7 @@ from onlooker.core import g1
 from onlooker.envs.humanoid import Readings
 from onlooker.envs.tasks import TRACK
 from onlooker.graph_reward.onnx_export import export_onnx
-from onlooker.policies.motion.tracking.features import JOINTS, OFFSETS, Features, Window
+from onlooker.policies.motion.tracking.features import JOINTS, OFFSETS, SMOOTHING, Features, Window
 from onlooker.policies.networks import ActorCritic
 from onlooker.runtime.policy import FORMAT_VERSION, KIND
 from onlooker.runtime.tracker import INPUT_NAMES, OBSERVES, OUTPUT_NAMES, SENSOR_INPUTS
@@ -46,6 +46,7 @@ def export_tracker(tracker: WholeTracker, path: Path, source: Mapping[str, Any])
         "stiffness": g1.STIFFNESS.tolist(),
         "damping": g1.DAMPING.tolist(),
         "window": OFFSETS,
+        "smoothing": SMOOTHING,
         "key_bodies": g1.KEY_BODIES,
         "state": {"layout": {"last_action": [JOINTS]}, "reset": [0.0] * JOINTS},
         "source": source,

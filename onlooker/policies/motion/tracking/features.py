@@ -9,9 +9,12 @@ from torch import Tensor, nn
 from onlooker.core import g1
 from onlooker.envs.humanoid import ODOMETRY_LAG_STEPS, PERIOD, Readings
 from onlooker.envs.rotations import axes_of, turn
+from onlooker.policies.motion.tracking.mirror import JOINT, QUAT, SPIN, VECTOR, Mirror
 
 OFFSETS = (0, 1, 2, 6, 12, 24, 40)
 """The frames of a window, counted from the present one."""
+SMOOTHING = tuple(weight / 231 for weight in (-21, 14, 39, 54, 59, 54, 39, 14, -21))
+"""Savitzky and Golay's parabola through nine frames. It takes out jitter and keeps a run's beat."""
 JOINTS = len(g1.JOINT_NAMES)
 _LOWER_BODY = 15
 _NEAR, _FAR = [1, 3, 4], [5, 6]
@@ -44,6 +47,11 @@ class Goal(NamedTuple):
 
 def rotation_of(quat_wxyz: Tensor) -> Tensor:
     return torch.stack(axes_of(quat_wxyz), -1)
+
+
+def product(left: Tensor, right: Tensor) -> Tensor:
+    """Of small matrices. Unlike `@`, it fuses with the operations around it."""
+    return (left[..., None] * right[..., None, :, :]).sum(-2)
 
 
 class Features(nn.Module):
@@ -101,7 +109,8 @@ class Features(nn.Module):
     ) -> Tensor:
         joint_pos, joint_vel, quat, gyro, position, velocity = readings
         body = (joint_pos, joint_vel, rotation_of(quat), gyro)
-        return self(goal, *body, position, velocity, has_odometry, last_action)
+        own = self(goal, *body, position, velocity, has_odometry, last_action)
+        return torch.cat([goal.features, own], 1)
 
     def forward(
         self,
@@ -115,14 +124,13 @@ class Features(nn.Module):
         has_odometry: Tensor,
         last_action: Tensor,
     ) -> Tensor:
-        """`has_odometry` is (N, 1), and 1 or 0."""
+        """Those that follow the goal's own. `has_odometry` is (N, 1), and 1 or 0."""
         position = late_position.add(late_velocity, alpha=ODOMETRY_LAG_STEPS * PERIOD)
         error = (goal.position - position).clamp(-_MAX_POSITION_ERROR, _MAX_POSITION_ERROR)
         odometry = torch.stack([6 * error, 2 * (goal.velocity - late_velocity)], 1)
         in_world = torch.cat([odometry * has_odometry[..., None], 2 * goal.rotation.mT], 1)
         terms = [
-            goal.features,
-            (in_world @ rotation).flatten(1),
+            product(in_world, rotation).flatten(1),
             4 * rotation[:, 2, :2],
             0.7 * gyro,
             4 * (joint_pos - goal.joint_pos),
@@ -134,3 +142,24 @@ class Features(nn.Module):
 
     def targets(self, goal: Goal, action: Tensor) -> Tensor:
         return goal.target.addcmul(action, self.action_scale)
+
+
+def feature_mirror() -> Mirror:
+    generator, features = torch.Generator().manual_seed(0), Features()
+
+    def draw(*shape: int) -> Tensor:
+        return 0.2 * torch.randn(24, *shape, generator=generator)
+
+    frames = len(OFFSETS)
+    quats = nn.functional.normalize(draw(frames + 1, 4), dim=-1)
+    window = Window(draw(frames, 3), quats[:, 1:], draw(frames, JOINTS), draw(frames, 5, 3))
+    readings = Readings(draw(JOINTS), draw(JOINTS), quats[:, 0], draw(3), draw(3), draw(3))
+    flag, action = draw(1), draw(JOINTS)
+    keys = VECTOR(window.key_pos[:, :, g1.MIRROR_KEYS])
+    other_window = Window(VECTOR(window[0]), QUAT(window[1]), JOINT(window[2]), keys)
+    mirrors = (JOINT, JOINT, QUAT, SPIN, VECTOR, VECTOR)
+    others = Readings(*(mirror(part) for mirror, part in zip(mirrors, readings, strict=True)))
+    return Mirror.between(
+        features.of_readings(features.goal(window), readings, flag, action),
+        features.of_readings(features.goal(other_window), others, flag, JOINT(action)),
+    )

@@ -9,7 +9,8 @@ from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.envs.rotations import quat_from_rotvec, quat_multiply
-from onlooker.policies.motion.tracking.features import JOINTS, Features, rotation_of
+from onlooker.policies.motion.tracking.features import JOINTS, Features, feature_mirror, rotation_of
+from onlooker.policies.motion.tracking.mirror import JOINT, MirroredMlp
 from onlooker.policies.motion.tracking.references import References, Starts
 from onlooker.policies.motion.tracking.reward import (
     MAX_DISTANCE,
@@ -20,9 +21,12 @@ from onlooker.policies.motion.tracking.reward import (
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Observation, Outcome
 
+_HIDDEN_PAIRS = (192, 160, 128)
 _EPISODE_STEPS = 8 * g1.RATE_HZ
 _WITHOUT_ODOMETRY = 0.12
-_PUSHES_PER_STEP, _PUSH = 1 / (4 * g1.RATE_HZ), 0.2
+_PUSHES_PER_STEP, _PUSH = 1 / (4 * g1.RATE_HZ), 0.25
+_RETRIES = 0.5
+"""The share of failures that are tried again at once, from a second or two before."""
 _EASIEST, _HARDER_BY, _EARLY_ABOVE = 0.5, 0.004, 0.7
 
 
@@ -55,10 +59,11 @@ class TrackingPractice:
         self.disturbed = torch.ones(count, dtype=torch.bool, device=device)
         """The worlds whose state is not what their last step led to."""
         self._tally = torch.zeros(2, device=device)
-        self._restart(self.disturbed)
+        self._restart(self.disturbed, ~self.disturbed)
         width = self.observe().features.shape[1]
         self.feature_layout = [("key parts" if key_parts else "joints only", width)]
-        self.model = ActorCritic(1, width, JOINTS, hidden=(256, 256, 256), std=0.3).to(device)
+        self.actor = MirroredMlp(feature_mirror(), _HIDDEN_PAIRS, JOINT, output_gain=0.01)
+        self.model = ActorCritic(1, width, JOINTS, (256, 256, 256), 0.3, self.actor).to(device)
 
     def state_dict(self) -> dict[str, Tensor]:
         own = [self.frame, self._steps, self.has_odometry, self.last_action, self.disturbed]
@@ -101,7 +106,7 @@ class TrackingPractice:
         worlds.physics.qvel[:, :2] += pushed * _PUSH * worlds.normal(2)
         ended = cut | failed | ~sound
         self.disturbed.copy_(ended | pushed[:, 0])
-        self._restart(ended)
+        self._restart(ended, failed)
         return Outcome(reward, sound, failed, cut)
 
     def review(self) -> tuple[list[int], list[int]]:
@@ -113,9 +118,12 @@ class TrackingPractice:
         self._starts.reweigh(self.difficulty)
         return [done], [ended]
 
-    def _restart(self, mask: Tensor) -> None:
+    def _restart(self, mask: Tensor, failed: Tensor) -> None:
         worlds = self.worlds
+        luck, back = worlds.uniform(2).T
+        earlier = self.references.earlier(self.frame, (g1.RATE_HZ * (1 + back)).long())
         frame = self._starts.draw(worlds.uniform(2))
+        frame = torch.where(failed & (luck < _RETRIES), earlier, frame)
         qpos, qvel = self.references.state(frame)
         size = worlds.uniform(1)
         qpos[:, :2] += 0.08 * size * worlds.normal(2)

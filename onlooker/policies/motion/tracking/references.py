@@ -10,27 +10,21 @@ from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.envs.humanoid import PERIOD
 from onlooker.envs.rotations import quat_multiply
-from onlooker.policies.motion.tracking.features import OFFSETS, Window
+from onlooker.policies.motion.tracking.features import OFFSETS, SMOOTHING, Window
+from onlooker.runtime.tracker import smoothed_frames
 
 _BIN = g1.RATE_HZ // 2
-_MEMORY = 0.9
-_FAILURE_WEIGHT = 4.0
+_MEMORY = 0.998
+_FAILURE_WEIGHT = 5.0
 
 
 class References:
     """Frames are numbered through all the motions. Past a motion's end its last frame holds."""
 
     def __init__(self, motions: Sequence[Motion], device: torch.device) -> None:
-        self._table = Window(
-            *(
-                torch.tensor(
-                    np.concatenate([getattr(m, name) for m in motions]),
-                    dtype=torch.float32,
-                    device=device,
-                )
-                for name in Window._fields
-            )
-        )
+        windows = [smoothed_frames(m, np.arange(len(m)), SMOOTHING) for m in motions]
+        columns = (np.concatenate(column) for column in zip(*windows, strict=True))
+        self._table = Window(*(torch.from_numpy(column).to(device) for column in columns))
         lengths = torch.tensor([len(motion) for motion in motions], device=device)
         self.firsts = lengths.cumsum(0) - lengths
         self.last = (self.firsts + lengths - 1).repeat_interleave(lengths)
@@ -39,6 +33,10 @@ class References:
 
     def later(self, frame: Tensor, steps: Tensor | int) -> Tensor:
         return torch.minimum(frame + steps, self.last[frame])
+
+    def earlier(self, frame: Tensor, steps: Tensor) -> Tensor:
+        first = self.firsts[torch.bucketize(frame, self.firsts, right=True) - 1]
+        return torch.maximum(frame - steps, first)
 
     def at(self, frame: Tensor) -> Window:
         return Window(*(column[frame] for column in self._table))
@@ -89,7 +87,7 @@ class Starts:
         coming = torch.stack([risk.roll(-ahead) for ahead in (1, 2, 3)]).amax(0)
         weights = self._base * (self._rank <= difficulty) * (1 + _FAILURE_WEIGHT * coming)
         self.cumulative.copy_(weights.cumsum(0) / weights.sum())
-        self.tally *= _MEMORY**0.1
+        self.tally *= _MEMORY
 
     def draw(self, uniform: Tensor) -> Tensor:
         """A frame for each row of two uniform numbers."""

@@ -28,7 +28,7 @@ _TERMS = {
 }
 _KEY_PART_TERMS = ("wrists", "feet", "foot height", "wrist velocity", "foot velocity")
 # Costs for each metre, metre a second and radian. They keep balance first when errors are large.
-_BALANCE = {"root": 0.7, "root velocity": 0.25, "orientation": 0.4}
+_BALANCE = {"root": 0.9, "root velocity": 0.35, "orientation": 0.5}
 _ACTION_RATE, _ACTION_SIZE, _PAST_LIMIT = 0.5, 0.03, 1.0
 _LIMIT_MARGIN = 0.03
 MAX_DROP, MAX_TILT, MAX_DISTANCE = 0.25, 0.8, 0.5

@@ -8,25 +8,22 @@ from typing import Literal
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress
 from onlooker.envs.humanoid import G1Worlds
-from onlooker.policies.motion.synthesis.library import synthesise
+from onlooker.policies.fusing import can_fuse, without_denormals
 from onlooker.policies.motion.tracking.export import WholeTracker
 from onlooker.policies.motion.tracking.imagination import Imagination
+from onlooker.policies.motion.tracking.lessons import lessons_from
 from onlooker.policies.motion.tracking.practice import TrackingPractice
-from onlooker.policies.motion.variants import mirrored, retimed
 from onlooker.policies.networks import seeded
 from onlooker.policies.training import Schedule, Trainer, TrainingRecord
-from onlooker.runtime.blending import between_stands
 
 Learner = Literal["world-model", "ppo"]
 
 # No share of episodes is good enough to stop at: the error goes on falling.
 _SCHEDULES = {
-    "world-model": Schedule(mastery=2.0, cool_down=500, max_iterations=1800),
+    "world-model": Schedule(mastery=2.0, cool_down=700, max_iterations=2600),
     "ppo": Schedule(mastery=2.0, cool_down=500, max_iterations=15000),
 }
-_SYNTHESISED = 150
-_SPEEDS = (0.85, 1.0, 1.12)
-_SHARE_OF_GIVEN = 0.75
+_WORTH_COMPILING = 8 * 60
 
 
 def train_tracker(
@@ -48,21 +45,13 @@ def train_tracker(
     """
     started = time.monotonic()
     progress("train", 0.0, "preparing motions")
-    given = [between_stands(retimed(motion, speed))[0] for motion in motions for speed in _SPEEDS]
-    groups = {_SHARE_OF_GIVEN: given, 1 - _SHARE_OF_GIVEN: synthesise(_SYNTHESISED, seed)}
-    lessons = [
-        (side, share / len(group))
-        for share, group in groups.items()
-        for motion in group
-        for side in (motion, mirrored(motion))
-    ]
     worlds = G1Worlds(num_worlds, seed=seed, device=device)
     with seeded(seed):
-        practice = TrackingPractice(
-            [m for m, _ in lessons], [s for _, s in lessons], worlds, key_parts
-        )
-        chosen = Imagination(practice) if learner == "world-model" else None
+        practice = TrackingPractice(*lessons_from(motions, seed), worlds, key_parts)
+        fuse = seconds > _WORTH_COMPILING and device == "cpu" and can_fuse()
+        chosen = Imagination(practice, fuse=fuse) if learner == "world-model" else None
     trainer = Trainer(practice, run, _SCHEDULES[learner], chosen)
     spent = trainer.record.seconds if counts_earlier_time else time.monotonic() - started
-    trainer.train(seconds - spent, progress)
+    with without_denormals():
+        trainer.train(seconds - spent, progress)
     return WholeTracker(practice.features, practice.model), trainer.record

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 
 from onlooker.core import g1
 from onlooker.envs.humanoid import PERIOD, VARIED
-from onlooker.policies.motion.tracking.features import JOINTS, rotation_of
+from onlooker.policies.motion.tracking.features import JOINTS, product, rotation_of
 from onlooker.policies.motion.tracking.kinematics import Limbs
-from onlooker.policies.networks import HeadedMlp
+from onlooker.policies.motion.tracking.mirror import JOINT, SPIN, VECTOR, Folded, Mirror, MirroredMlp
 
 _SOLE = [
     (-0.05, 0.025, -0.035),
@@ -23,7 +23,7 @@ _SOLE = [
 _SPEEDS = 6 + JOINTS
 # An imagined fall goes on through states that were never seen, and must not blow up.
 _MAX_INPUT = 10.0
-_HIDDEN = (320, 320, 320)
+_HIDDEN_PAIRS = (160, 160, 160)
 # Contacts act late in a step more often than the mean of the two speeds would have it.
 _NEW_SPEED_SHARE = 0.6
 
@@ -43,6 +43,10 @@ class Body(NamedTuple):
             qpos[..., :3], rotation, qpos[..., 7:], torch.cat([velocity, qvel[..., 3:]], -1)
         )
 
+    def as_leaves(self) -> Body:
+        """Laid out like a predicted body and asking for gradients, so one compiled step serves."""
+        return Body(*(part.contiguous().clone().requires_grad_() for part in self))
+
 
 class WorldModel(nn.Module):
     standing: Tensor
@@ -55,10 +59,14 @@ class WorldModel(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.soles = Limbs(g1.KEY_BODIES[3:], _SOLE)
-        inputs = 4 + 2 * 2 * len(_SOLE) + _SPEEDS + 3 * JOINTS + len(VARIED)
-        self.network = HeadedMlp(1, (inputs, *_HIDDEN, 2 * _SPEEDS), output_gain=0.01)
+        height, speeds = Mirror.of_signs([1]), Mirror.joined(VECTOR, SPIN, JOINT)
+        soles = Mirror(torch.tensor([5, 4, 7, 6, 1, 0, 3, 2]), torch.ones(8))
+        dynamics = Mirror.of_signs([-1 if name.endswith(" y") else 1 for name in VARIED])
+        inputs = Mirror.joined(height, VECTOR, soles, soles, speeds, *[JOINT] * 3, dynamics)
         # Away from contacts the joints answer their torques almost linearly.
-        self.linear = nn.Parameter(torch.zeros(inputs, 2 * _SPEEDS))
+        self.network = MirroredMlp(
+            inputs, _HIDDEN_PAIRS, Mirror.joined(speeds, speeds), output_gain=0.01, skip=True
+        )
         change = np.repeat([0.1, 0.4, 1.0], [3, 3, JOINTS])
         for name, values in {
             "standing": g1.STANDING_JOINTS,
@@ -70,7 +78,16 @@ class WorldModel(nn.Module):
         }.items():
             self.register_buffer(name, torch.tensor(values).float(), persistent=False)
 
-    def forward(self, body: Body, target: Tensor, last_target: Tensor, dynamics: Tensor) -> Body:
+    def forward(
+        self,
+        body: Body,
+        target: Tensor,
+        last_target: Tensor,
+        dynamics: Tensor,
+        folded: tuple[Folded, Tensor] | None = None,
+    ) -> Body:
+        """`folded` is the network's, from a caller that takes many steps."""
+        network, first_bias = folded or self.network.folded()
         position, rotation, joint_pos, speeds = body
         up, height = rotation[:, 2], position[:, 2:]
         soles = (self.soles(joint_pos) * up.T[:, None]).sum(1).flatten(0, 1).T + height
@@ -87,19 +104,21 @@ class WorldModel(nn.Module):
             0.5 * dynamics,
         ]
         seen = torch.cat(inputs, 1).clamp(-_MAX_INPUT, _MAX_INPUT)
-        output = self.network(seen[None]).squeeze(0).addmm(seen, self.linear)
-        change, correction = (output * self.output_scale).chunk(2, 1)
+        change, correction = (network(seen, first_bias) * self.output_scale).chunk(2, 1)
         step = correction.add(speeds.add(change, alpha=_NEW_SPEED_SHARE), alpha=PERIOD)
         shift, turn, bend = step.split([3, 3, JOINTS], 1)
-        cross = (turn @ self.skew).view(-1, 3, 3)
-        turned = torch.baddbmm(self.eye + cross, cross, cross, alpha=0.5)
+        cross = self.cross_matrix(turn)
+        turned = self.eye + cross + 0.5 * product(cross, cross)
         velocity, others = (speeds + change).split([3, _SPEEDS - 3], 1)
         return Body(
-            position + (rotation @ shift[..., None])[..., 0],
-            rotation @ turned,
+            position + product(rotation, shift[..., None])[..., 0],
+            product(rotation, turned).contiguous(),
             joint_pos + bend,
-            torch.cat([(velocity[:, None] @ turned)[:, 0], others], 1),
+            torch.cat([product(velocity[:, None], turned)[:, 0], others], 1),
         )
+
+    def cross_matrix(self, vectors: Tensor) -> Tensor:
+        return (vectors[..., None] * self.skew).sum(1).view(-1, 3, 3)
 
     def error(self, predicted: Body, true: Body) -> Tensor:
         """Huber errors in units of a step's typical change. The root weighs as all the joints."""
