@@ -7,7 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from onlooker.core import g1
 from onlooker.envs.robots.g1 import g1_model
+
+_SOLE_CORNERS = ((-0.05, 0.025), (-0.05, -0.025), (0.12, 0.03), (0.12, -0.03))
 
 
 class Limbs(nn.Module):
@@ -63,6 +66,16 @@ class Limbs(nn.Module):
             )
             points = along.addcmul(across, cos).addcmul(around, sin)
         return points
+
+
+class Soles(Limbs):
+    def __init__(self) -> None:
+        super().__init__(g1.KEY_BODIES[3:], [(x, y, -0.035) for x, y in _SOLE_CORNERS])
+
+    def heights(self, root_height: Tensor, up: Tensor, joint_pos: Tensor) -> Tensor:
+        """(N, 8) of both soles' corners. `up` is the vertical in the pelvis's frame."""
+        corners: Tensor = self(joint_pos)
+        return (corners * up.T[:, None]).sum(1).flatten(0, 1).T + root_height
 
 
 def _up_to_pelvis(model: mujoco.MjModel, body: int) -> list[int]:

@@ -10,6 +10,7 @@ from onlooker.core.motion import Motion
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.envs.rotations import quat_from_rotvec, quat_multiply
 from onlooker.policies.motion.tracking.features import JOINTS, Features, feature_mirror, rotation_of
+from onlooker.policies.motion.tracking.kinematics import Soles
 from onlooker.policies.motion.tracking.mirror import JOINT, MirroredMlp
 from onlooker.policies.motion.tracking.references import References, Starts
 from onlooker.policies.motion.tracking.reward import (
@@ -47,7 +48,7 @@ class TrackingPractice:
             Features(key_parts).to(device),
             TrackingReward(key_parts).to(device),
         )
-        self.references = References(motions, device)
+        self.references, self._soles = References(motions, device), Soles().to(device)
         self._starts, self.difficulty = Starts(motions, shares, self.references), _EASIEST
         self._starts.reweigh(self.difficulty)
         self.frame, self._steps = (
@@ -127,9 +128,11 @@ class TrackingPractice:
         qpos, qvel = self.references.state(frame)
         size = worlds.uniform(1)
         qpos[:, :2] += 0.08 * size * worlds.normal(2)
-        qpos[:, 2:3] += 0.005 + 0.015 * size
         qpos[:, 3:7] = quat_multiply(qpos[:, 3:7], quat_from_rotvec(0.05 * size * worlds.normal(3)))
         qpos[:, 7:] += 0.08 * size * worlds.normal(JOINTS)
+        # A foot that starts in the floor would be shot out of it.
+        up = rotation_of(qpos[:, 3:7])[:, 2]
+        qpos[:, 2] -= self._soles.heights(qpos[:, 2:3], up, qpos[:, 7:]).amin(1).clamp(max=0)
         qvel[:, :6] += 0.15 * size * worlds.normal(6)
         worlds.reset(mask, qpos, qvel)
         self.frame.copy_(torch.where(mask, frame, self.frame))

@@ -11,15 +11,9 @@ from torch import Tensor, nn
 from onlooker.core import g1
 from onlooker.envs.humanoid import PERIOD, VARIED
 from onlooker.policies.motion.tracking.features import JOINTS, product, rotation_of
-from onlooker.policies.motion.tracking.kinematics import Limbs
+from onlooker.policies.motion.tracking.kinematics import Soles
 from onlooker.policies.motion.tracking.mirror import JOINT, SPIN, VECTOR, Folded, Mirror, MirroredMlp
 
-_SOLE = [
-    (-0.05, 0.025, -0.035),
-    (-0.05, -0.025, -0.035),
-    (0.12, 0.03, -0.035),
-    (0.12, -0.03, -0.035),
-]
 _SPEEDS = 6 + JOINTS
 # An imagined fall goes on through states that were never seen, and must not blow up.
 _MAX_INPUT = 10.0
@@ -58,7 +52,7 @@ class WorldModel(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.soles = Limbs(g1.KEY_BODIES[3:], _SOLE)
+        self.soles = Soles()
         height, speeds = Mirror.of_signs([1]), Mirror.joined(VECTOR, SPIN, JOINT)
         soles = Mirror(torch.tensor([5, 4, 7, 6, 1, 0, 3, 2]), torch.ones(8))
         dynamics = Mirror.of_signs([-1 if name.endswith(" y") else 1 for name in VARIED])
@@ -90,7 +84,7 @@ class WorldModel(nn.Module):
         network, first_bias = folded or self.network.folded()
         position, rotation, joint_pos, speeds = body
         up, height = rotation[:, 2], position[:, 2:]
-        soles = (self.soles(joint_pos) * up.T[:, None]).sum(1).flatten(0, 1).T + height
+        soles = self.soles.heights(height, up, joint_pos)
         stiffness, damping = self.torque
         inputs = [
             8 * (height - 0.7),
