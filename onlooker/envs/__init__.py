@@ -2,7 +2,7 @@
 
 import gymnasium
 
-from onlooker.envs.tasks import MUG, TASKS
+from onlooker.envs.tasks import MUG, TASKS, TRACK
 
 for _name in TASKS:
     gymnasium.register(
@@ -15,4 +15,9 @@ gymnasium.register(
     f"onlooker/{MUG}-v0",
     entry_point="onlooker.envs.mugs.gym:MugEnv",
     vector_entry_point="onlooker.envs.mugs.gym:MugVectorEnv",
+)
+gymnasium.register(
+    f"onlooker/{TRACK}-v0",
+    entry_point="onlooker.policies.motion.tracking.gym:TrackEnv",
+    vector_entry_point="onlooker.policies.motion.tracking.gym:TrackVectorEnv",
 )

@@ -43,6 +43,21 @@ _BOUNDS = {
 }
 
 
+def checked_actions(actions: ArrayLike, space: gymnasium.Space[Any]) -> Tensor:
+    values, (worlds, width) = np.array(actions, np.float32), space.shape or (0, 0)
+    if values.shape != space.shape or np.isnan(values).any():
+        raise OnlookerError(
+            f"An action is {width} numbers, none of them NaN, for each of {worlds} worlds. "
+            f"Got shape {values.shape} with {np.isnan(values).sum()} NaN."
+        )
+    return torch.from_numpy(values).clamp(-1, 1)
+
+
+def flags_as_info(success: _Flags, fault: _Flags) -> _Info:
+    info = {"success": success.copy(), "fault": fault.copy()}
+    return info | {f"_{name}": np.ones_like(success) for name in info}
+
+
 class WorldsVectorEnv(VectorEnv, ABC):
     """All worlds in one simulation. A world whose episode has ended is reset by the next step.
 
@@ -81,7 +96,7 @@ class WorldsVectorEnv(VectorEnv, ABC):
         self._restart(mask)
         self._ended &= ~mask
         nothing = np.zeros(self.num_envs, bool)
-        return self._observation(nothing), self._info(nothing, nothing)
+        return self._observation(nothing), flags_as_info(nothing, nothing)
 
     def step(
         self, actions: ArrayLike
@@ -96,7 +111,7 @@ class WorldsVectorEnv(VectorEnv, ABC):
         out_of_time = (worlds.steps >= worlds.step_limit).cpu().numpy()
         truncated = (fault | out_of_time) & ~success
         self._ended = success | truncated
-        info = self._info(success, fault)
+        info = flags_as_info(success, fault)
         return self._observation(fault), success.astype(float), success, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
@@ -123,13 +138,7 @@ class WorldsVectorEnv(VectorEnv, ABC):
 
     def _command(self, actions: ArrayLike) -> Command:
         worlds = self._worlds
-        values = np.array(actions, np.float32)
-        if values.shape != self.action_space.shape or np.isnan(values).any():
-            raise OnlookerError(
-                f"An action is 7 numbers, none of them NaN, for each of {self.num_envs} worlds. "
-                f"Got shape {values.shape} with {np.isnan(values).sum()} NaN."
-            )
-        action = torch.from_numpy(values).to(worlds.device).clamp(-1, 1)
+        action = checked_actions(actions, self.action_space).to(worlds.device)
         arm, control = worlds.scene.arm, worlds.rig.arm
         shift = limit_length(action[:, :3], 1) * control.target_linear_speed * worlds.period
         turn = limit_length(action[:, 3:6], 1) * control.target_angular_speed * worlds.period
@@ -154,10 +163,6 @@ class WorldsVectorEnv(VectorEnv, ABC):
             values[fault] = self._last[name][fault]
         self._last = {name: values.copy() for name, values in observation.items()}
         return observation
-
-    def _info(self, success: _Flags, fault: _Flags) -> _Info:
-        info = {"success": success.copy(), "fault": fault.copy()}
-        return info | {f"_{name}": np.ones(self.num_envs, bool) for name in info}
 
 
 class TaskVectorEnv(WorldsVectorEnv):
@@ -187,7 +192,7 @@ class SingleEnv(gymnasium.Env):
 
     metadata = {name: TaskVectorEnv.metadata[name] for name in ("render_modes", "render_fps")}  # noqa: RUF012
 
-    def __init__(self, worlds: WorldsVectorEnv) -> None:
+    def __init__(self, worlds: VectorEnv) -> None:
         self._worlds, self.render_mode = worlds, worlds.render_mode
         self.metadata = {name: worlds.metadata[name] for name in self.metadata}
         self.action_space = worlds.single_action_space

@@ -7,6 +7,8 @@ import torch
 from torch import Tensor
 
 from onlooker.core import g1
+from onlooker.core.errors import OnlookerError
+from onlooker.core.rig import G1Motors
 from onlooker.envs.physics.backends import Backend, make_physics
 from onlooker.envs.robots.g1 import g1_model
 from onlooker.envs.rotations import quat_from_rotvec, quat_multiply
@@ -48,6 +50,25 @@ class Readings(NamedTuple):
     """In the world frame, as is the position."""
 
 
+def varied_around(motors: G1Motors) -> dict[str, tuple[float, float]]:
+    """`VARIED`, with its gains and latency centred on those of one robot."""
+    if motors.missing_joints:
+        raise OnlookerError(
+            f"The rig has a G1 with {motors.variant} joints, and the tracker's simulation has "
+            f"{len(g1.JOINT_NAMES)}. Remove g1.variant from it."
+        )
+    if motors.latency > PERIOD:
+        raise OnlookerError(
+            f"The rig has a g1.latency of {motors.latency:g} s, and the tracker bears at most its "
+            f"own period of {PERIOD:g} s. Shorten the robot's link, and measure it again."
+        )
+    spread, ranges = VARIED["latency"][1] / 2, dict(VARIED)
+    ranges["latency"] = (max(motors.latency - spread, 0), min(motors.latency + spread, PERIOD))
+    for name, factor in (("stiffness", motors.stiffness), ("damping", motors.damping)):
+        ranges[name] = (VARIED[name][0] * factor, VARIED[name][1] * factor)
+    return ranges
+
+
 class G1Worlds:
     def __init__(
         self,
@@ -57,7 +78,9 @@ class G1Worlds:
         device: str = "cpu",
         backend: Backend | None = None,
         model: mujoco.MjModel | None = None,
+        motors: G1Motors | None = None,
     ) -> None:
+        ranges = varied_around(motors or G1Motors())
         self.model = model = model or g1_model()
         self.physics = make_physics(model, num_worlds, device, backend, per_world=_FIELDS)
         self.num_worlds, self.device = num_worlds, self.physics.device
@@ -65,7 +88,7 @@ class G1Worlds:
         self._nominal = {
             name: values[:1].clone() for name, values in self.physics.per_world.items()
         }
-        self._low, self._high = torch.tensor(list(VARIED.values()), device=self.device).T
+        self._low, self._high = torch.tensor(list(ranges.values()), device=self.device).T
         self._substeps = round(PERIOD / model.opt.timestep)
         self._torso = model.body("torso_link").id
 

@@ -96,7 +96,9 @@ def _faded_on(gait: np.ndarray, fps: float) -> np.ndarray:
         stride = gait[-length:] + np.linspace(1, 0, length + 1)[1:, None] * mismatch
     share = (1 + np.cos(np.linspace(0, np.pi, frames + 1)[1:, None])) / 2
     faded = _STANDING + share * (stride[np.arange(frames) % len(stride)] - _STANDING)
-    faded[:, _FOOT_HEIGHTS] = faded[:, _FOOT_HEIGHTS].clip(min(g1.ANKLE_HEIGHT, *gait[-1, _FOOT_HEIGHTS]))
+    faded[:, _FOOT_HEIGHTS] = faded[:, _FOOT_HEIGHTS].clip(
+        min(g1.ANKLE_HEIGHT, *gait[-1, _FOOT_HEIGHTS])
+    )
     return np.asarray(np.r_[faded, np.tile(_STANDING, (round(_STAND_SECONDS * fps), 1))])
 
 

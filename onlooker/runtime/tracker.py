@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
+from onlooker.core.rig import G1Motors
 from onlooker.runtime.blending import between_stands, heading_of, starting_at
 from onlooker.runtime.policy import damaged_metadata, open_policy
 
@@ -37,6 +38,8 @@ class Tracker:
         try:
             self.rate_hz: float = metadata["rate_hz"]
             self.joint_names: list[str] = metadata["joints"]
+            self.motors = G1Motors(**metadata.get("motors", {}))
+            """The robot that it was trained for."""
             self._offsets = np.array(metadata["window"], int)
             self._smoothing = [float(weight) for weight in metadata.get("smoothing", [1])]
             self._reset = np.array(metadata["state"]["reset"], np.float32)
@@ -74,7 +77,9 @@ def smoothed_frames(
 ) -> list[np.ndarray]:
     """`MOTION_INPUTS`, each frame a weighted mean of those around it. The last frame holds."""
     last = len(motion) - 1
-    around = (frames.clip(max=last) + np.arange(len(weights))[:, None] - len(weights) // 2).clip(0, last)
+    around = (frames.clip(max=last) + np.arange(len(weights))[:, None] - len(weights) // 2).clip(
+        0, last
+    )
     root, quats, *rest = (getattr(motion, name)[around] for name in MOTION_INPUTS)
     quats = quats * np.sign((quats * quats[len(weights) // 2]).sum(-1, keepdims=True))
     means = [np.tensordot(weights, part, 1).astype(np.float32) for part in (root, quats, *rest)]

@@ -45,7 +45,7 @@ def evaluate(
         from onlooker.workflows.motion.evaluate import evaluate_track
 
         odometry = not without_odometry
-        return evaluate_track(path, motions, model, odometry, episodes, seed, device, progress)
+        return evaluate_track(path, motions, model, rig, odometry, episodes, seed, device, progress)
     if task == MUG:
         from onlooker.workflows.mug.evaluate import evaluate_mug
 

@@ -3,7 +3,7 @@
 from onlooker.core.errors import OnlookerError
 from onlooker.envs.tasks import MUG, TASKS, TRACK
 
-_OWNERS: dict[str, tuple[str, ...]] = {"rig": (*TASKS, MUG)}
+_OWNERS: dict[str, tuple[str, ...]] = {"rig": (*TASKS, MUG, TRACK)}
 _OWNERS |= dict.fromkeys(("mugs", "report", "steps"), (MUG,))
 _OWNERS |= dict.fromkeys(("motions", "model", "without_odometry", "minutes"), (TRACK,))
 

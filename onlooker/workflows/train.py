@@ -66,8 +66,9 @@ def train(
     if chosen is None:
         if reward not in (None, Path("task")):
             raise OnlookerError(f"{task} has its own written reward. Drop --reward.")
-        own = partial(train_mug, rig=rig) if task == MUG else partial(train_track, motions=motions)
+        own = train_mug if task == MUG else partial(train_track, motions=motions)
         return own(
+            rig=rig,
             out=out,
             seed=seed,
             device=device,

@@ -13,6 +13,7 @@ from scipy.spatial.transform import Rotation
 from onlooker.core.errors import OnlookerError
 from onlooker.envs.tasks import TASKS
 from onlooker.envs.tasks.drawer import Drawer
+from onlooker.policies.motion.synthesis.library import synthesise
 
 DRAWER = "onlooker/drawer-v0"
 IDLE = np.zeros((3, 7), np.float32)
@@ -37,6 +38,19 @@ def test_registering_imports_no_torch():
 @pytest.mark.parametrize("name", [*TASKS, "mug"])
 def test_gymnasiums_checker_passes(name):
     check_env(gymnasium.make(f"onlooker/{name}-v0", render_mode="rgb_array").unwrapped)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_a_g1_that_does_nothing_falls_and_is_reset_by_the_next_step():
+    motions = synthesise(1, seed=0)
+    check_env(gymnasium.make("onlooker/track-v0", motions=motions).unwrapped)
+    envs = gymnasium.make_vec("onlooker/track-v0", 3, motions=motions)
+    envs.reset(seed=0)
+    steps = [envs.step(np.zeros((3, 29))) for _ in range(120)]
+    assert all(seen in envs.observation_space for seen, *_ in steps)
+    reward, fell = (np.array([step[part] for step in steps]) for part in (1, 2))
+    assert fell.any(axis=0).all() and reward[0].mean() > reward[fell].mean() + 0.3
+    assert not reward[1:][fell[:-1]].any() and not (fell[1:] & fell[:-1]).any()
 
 
 def test_a_seed_repeats_and_another_differs(envs):

@@ -77,6 +77,11 @@ def test_without_odometry_it_balances_and_follows_the_pose(walk_file):
     assert found.success_rate > 0.8 and found.key_part_error_m < 0.5
 
 
+def test_it_is_judged_with_the_rigs_motors(walk_file, tmp_path):
+    (weak := tmp_path / "rig.toml").write_text("[g1]\nstiffness = 0.3\n")
+    assert onlooker.evaluate("track", motions=walk_file, episodes=2, rig=weak).success_rate == 0
+
+
 def test_errors_are_in_the_world_frame_and_straying_is_a_failure(tracker, walk):
     away = np.outer(np.arange(len(walk)) > 50, (0, 1.5, 0))
     leaps = replace(walk, root_pos=walk.root_pos + away, key_pos=walk.key_pos + away[:, None])
@@ -110,12 +115,15 @@ def test_a_short_run_resumes_without_its_sources(walk_file, tmp_path):
             raise KeyboardInterrupt
 
     settings = {"out": tmp_path / "run", "minutes": 0.01, "num_envs": 16, "episodes": 2}
+    (rig := tmp_path / "rig.toml").write_text("[g1]\nstiffness = 0.8\n")
     with pytest.raises(KeyboardInterrupt):
-        onlooker.train("track", motions=walk_file, **settings, progress=interrupt)
+        onlooker.train("track", motions=walk_file, rig=rig, **settings, progress=interrupt)
+    rig.unlink()
     walk_file.unlink()
     result = onlooker.train("track", resume=True, **settings)
     assert result.success_rate == 0 and result.steps == 2 * 20 * 16
     assert Tracker(result.policy).metadata["source"]["motions"] == ["walk"]
+    assert Tracker(result.policy).motors.stiffness == 0.8
     assert "<video" in result.report.read_text()
 
 
@@ -130,6 +138,7 @@ def test_the_benchmark_trains_three_variants(tmp_path):
     [
         (lambda at: onlooker.train("track", motions=at / "cut.bvh", out=at / "run"), "cut.bvh"),
         (lambda at: onlooker.train("track", motions=at / "gone.bvh", out=at / "run"), "not exist"),
+        (lambda at: onlooker.train("track", rig=at / "late.toml", out=at / "run"), "g1.latency"),
         (lambda at: onlooker.train("mug", motions=at, out=at / "run"), "--motions is for track"),
         (lambda at: onlooker.evaluate("track", model=at / "cut.bvh"), "as MJCF"),
         (lambda at: onlooker.evaluate("track", model=at / "ball.xml"), "29 joints"),
@@ -138,6 +147,7 @@ def test_the_benchmark_trains_three_variants(tmp_path):
 )
 def test_bad_input_is_refused_and_leaves_nothing(tmp_path, call, cause):
     (tmp_path / "cut.bvh").write_text("HIERARCHY\nROOT Hips\n{")
+    (tmp_path / "late.toml").write_text("[g1]\nlatency = 0.04\n")
     (tmp_path / "ball.xml").write_text("<mujoco><worldbody><geom size='1'/></worldbody></mujoco>")
     with pytest.raises(OnlookerError, match=cause):
         call(tmp_path)

@@ -15,13 +15,16 @@ from onlooker.policies.motion.tracking.evaluation import (
     unseen_motions,
 )
 from onlooker.policies.rates import check_episodes
+from onlooker.runtime.tracker import Tracker
 from onlooker.workflows.motion.inputs import load_motions
+from onlooker.workflows.motion.motors import chosen_motors
 
 
 def evaluate_track(
     policy: Path,
     paths: Sequence[Path],
     model_file: Path | None,
+    rig: Path | None,
     odometry: bool,
     episodes: int,
     seed: int,
@@ -29,6 +32,7 @@ def evaluate_track(
     progress: Progress,
 ) -> TrackEvaluation:
     check_episodes(episodes)
+    motors = chosen_motors(rig, Tracker(policy).motors)
     model = None if model_file is None else _read_model(model_file)
     motions = load_motions(paths, progress) if paths else unseen_motions(seed)[:episodes]
     return evaluate_tracker(
@@ -38,6 +42,7 @@ def evaluate_track(
         seed,
         odometry=odometry,
         model=model,
+        motors=motors,
         device=device,
         progress=progress,
     )

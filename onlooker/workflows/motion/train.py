@@ -9,6 +9,8 @@ from pathlib import Path
 
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress
+from onlooker.core.rig import G1Motors, Rig
+from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import TRACK
 from onlooker.policies.library import POLICY_FILE
 from onlooker.policies.motion.files import load_motion, save_motion
@@ -17,6 +19,7 @@ from onlooker.policies.motion.tracking.export import export_tracker
 from onlooker.policies.motion.tracking.training import train_tracker
 from onlooker.policies.seeds import training_seed
 from onlooker.workflows.motion.inputs import find_motion_files, load_motions
+from onlooker.workflows.motion.motors import chosen_motors
 from onlooker.workflows.report import REPORT
 from onlooker.workflows.report.track import write_track_report
 from onlooker.workflows.run_folder import (
@@ -41,6 +44,7 @@ class TrackTrainResult(TrainResult):
 def train_track(
     *,
     motions: Sequence[Path],
+    rig: Path | None,
     out: Path | None,
     seed: int,
     device: str,
@@ -53,11 +57,12 @@ def train_track(
     started = time.monotonic()
     check_budget(minutes, episodes)
     files = find_motion_files(motions)
-    with open_run(TRACK, out, resume, seed, device, num_envs, motions=files, worlds=WORLDS) as (
-        run,
-        config,
-    ):
-        given = kept_motions(run, config, progress)
+    asked = Rig(g1=chosen_motors(rig, G1Motors())) if rig else None
+    opened = open_run(
+        TRACK, out, resume, seed, device, num_envs, rig=asked, motions=files, worlds=WORLDS
+    )
+    with opened as (run, config):
+        given, motors = kept_motions(run, config, progress), rig_from_dict(config.rig or {}).g1
         tracker, record = train_tracker(
             run,
             given,
@@ -66,12 +71,14 @@ def train_track(
             num_worlds=config.num_envs,
             seconds=seconds_left(started, minutes),
             progress=progress,
+            motors=motors,
         )
         write_result(run / TRAINING_JSON, record)
         policy = run / POLICY_FILE
         progress("export", 0.0, POLICY_FILE)
         names = [Path(file).stem for file in config.motions or ()]
-        export_tracker(tracker, policy, config.source(run, record.steps) | {"motions": names})
+        source = config.source(run, record.steps) | {"motions": names}
+        export_tracker(tracker, policy, source, motors)
         progress("export", 1.0, POLICY_FILE)
         unseen = unseen_motions(config.seed)[:episodes]
         found = evaluate_tracker(policy, unseen, episodes, config.seed, progress=progress)

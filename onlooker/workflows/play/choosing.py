@@ -11,6 +11,7 @@ from onlooker.policies.motion.tracking.evaluation import unseen_motions
 from onlooker.runtime.policy import Policy
 from onlooker.runtime.tracker import Tracker
 from onlooker.workflows.motion.inputs import SUFFIXES, find_motion_files
+from onlooker.workflows.motion.motors import chosen_motors
 from onlooker.workflows.mug.inputs import chosen_mugs, chosen_rig
 from onlooker.workflows.play.humanoid import Clip, HumanoidRollout, read_clip
 from onlooker.workflows.play.moment import Rollout
@@ -36,7 +37,8 @@ def choose_rollout(
     check_flags(task, mugs=meshes, rig=rig, motions=motions)
     if task == TRACK:
         clips = _clips(motions) or [Clip(motion) for motion in unseen_motions(seed)]
-        return HumanoidRollout(clips, Tracker(path), seed, device)
+        tracker = Tracker(path)
+        return HumanoidRollout(clips, tracker, seed, device, chosen_motors(rig, tracker.motors))
     if task == MUG:
         policy, (mugs, loaded, _) = MugPolicy(path), chosen_mugs(meshes, seed, progress)
         return MugRollout(policy, mugs, loaded, chosen_rig(rig, policy.rig), seed, device)

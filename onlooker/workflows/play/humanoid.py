@@ -12,6 +12,7 @@ from scipy.spatial.transform import Rotation
 from onlooker.core import g1
 from onlooker.core.camera import Camera
 from onlooker.core.motion import Motion
+from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.envs.robots.g1 import g1_model, g1_spec, on_floor
 from onlooker.policies.motion.files import is_g1_file
@@ -52,11 +53,16 @@ class HumanoidRollout(Rollout):
     camera, floor_size = _CAMERA, 20.0
 
     def __init__(
-        self, clips: Sequence[Clip], tracker: Tracker | None, seed: int, device: str
+        self,
+        clips: Sequence[Clip],
+        tracker: Tracker | None,
+        seed: int,
+        device: str,
+        motors: G1Motors | None = None,
     ) -> None:
         super().__init__(g1_model(), _SHOWN_EVERY / g1.RATE_HZ, stages=1)
         self._clips, self._tracker, self._upright = cycle(clips), tracker, True
-        self._worlds = G1Worlds(1, seed=evaluation_seed(seed), device=device)
+        self._worlds = G1Worlds(1, seed=evaluation_seed(seed), device=device, motors=motors)
 
     def _succeeded(self) -> bool:
         return self._upright

@@ -4,18 +4,25 @@ import mujoco
 import numpy as np
 import pytest
 import torch
+from scipy.signal import savgol_filter
 from scipy.spatial.transform import Rotation
 
 from onlooker.core import g1
 from onlooker.core.motion import Motion
-from onlooker.envs.humanoid import G1Worlds
+from onlooker.core.rig import G1Motors
+from onlooker.envs.humanoid import VARIED, G1Worlds
 from onlooker.envs.robots.g1 import g1_model
+from onlooker.policies.motion.poses import joint_limits, posed
 from onlooker.policies.motion.synthesis.library import synthesise
-from onlooker.policies.motion.tracking.features import rotation_of
+from onlooker.policies.motion.tracking.features import SMOOTHING, rotation_of
+from onlooker.policies.motion.tracking.lessons import varied
+from onlooker.policies.motion.tracking.practice import TrackingPractice
 from onlooker.policies.motion.tracking.references import References, Starts
 from onlooker.policies.motion.tracking.reward import Pose, TrackingReward
+from onlooker.policies.motion.tracking.world_model import Body, WorldModel
 from onlooker.policies.soap import Soap
 from onlooker.runtime.blending import between_stands, heading_of, starting_at
+from onlooker.runtime.tracker import smoothed_frames
 
 CPU = torch.device("cpu")
 FIELDS = ("root_pos", "root_quat_wxyz", "joint_pos", "key_pos")
@@ -147,6 +154,86 @@ def test_odometry_is_late_noisy_and_drifts_by_a_hundredth():
     error = worlds.sense().odometry_pos - path[-3]
     assert error[:, :2].norm(dim=1).mean() == pytest.approx(0.01 * 4.0, rel=0.1)
     assert error[:, 2].std() == pytest.approx(0.01, rel=0.15) and error.mean(0).abs().max() < 0.005
+
+
+def test_gains_and_latency_vary_around_the_rigs():
+    def first_move(motors):
+        worlds = G1Worlds(64, motors=motors)
+        qpos = torch.tensor(np.r_[0, 0, 50, 1, 0, 0, 0, g1.STANDING_JOINTS]).float().repeat(64, 1)
+        worlds.reset(torch.ones(64, dtype=torch.bool), qpos, torch.zeros(64, 35))
+        worlds.step(qpos[:, 7:] + 0.2)
+        return (worlds.physics.qpos - qpos)[:, 7:].mean()
+
+    usual = first_move(G1Motors())
+    assert first_move(G1Motors(stiffness=0.5)) == pytest.approx(usual / 2, rel=0.2)
+    assert first_move(G1Motors(latency=0.018)) < usual / 2
+    assert first_move(G1Motors(damping=2)) < 0.9 * usual
+
+
+def test_lessons_stay_within_limits_and_on_the_floor(motions):
+    rng, (low, high) = np.random.default_rng(0), joint_limits()
+    for _ in range(12):
+        lesson = varied(motions[0], motions[3], rng)
+        poses = posed(lesson.root_pos, lesson.root_quat_wxyz, lesson.joint_pos)
+        assert (lesson.joint_pos >= low).all() and (lesson.joint_pos <= high).all()
+        assert np.abs(poses.lowest).max() < 0.02 and len(lesson) < len(motions[0]) / 0.8 + 2
+        assert lesson.key_pos == pytest.approx(poses.key_pos, abs=0.02)
+        assert np.abs(lesson.joint_pos.mean(0) - motions[0].joint_pos.mean(0)).max() > 0.05
+
+
+def test_no_episode_starts_with_a_foot_in_the_floor(motions):
+    sunk = replace(motions[0], root_pos=motions[0].root_pos - (0, 0, 0.1))
+    qpos = TrackingPractice([sunk], [1], G1Worlds(32)).worlds.physics.qpos.numpy()
+    soles = posed(qpos[:, :3], qpos[:, 3:7], qpos[:, 7:]).soles
+    assert soles[..., 2].min(axis=(1, 2)) == pytest.approx(0, abs=0.005)
+
+
+def test_smoothing_takes_out_jitter_and_keeps_a_parabola(mid_stride):
+    frames = np.arange(len(mid_stride))
+    parabola = np.outer((frames / 50) ** 2, (1, 0, 0))
+    jittery = replace(mid_stride, root_pos=parabola + 0.01 * (-1) ** frames[:, None])
+    flipped = mid_stride.root_quat_wxyz * (-1) ** frames[:, None]
+    root, quats, *_ = smoothed_frames(replace(jittery, root_quat_wxyz=flipped), frames, SMOOTHING)
+    assert root[4:-4] == pytest.approx(
+        savgol_filter(jittery.root_pos, 9, 2, axis=0)[4:-4], abs=1e-5
+    )
+    assert root[4:-4] == pytest.approx(parabola[4:-4], abs=0.002)
+    assert np.abs((quats * flipped).sum(1)) == pytest.approx(1, abs=1e-3)
+
+
+def test_jitter_in_a_last_frame_does_not_walk_the_robot_away(motions):
+    still = replace(motions[0], **{name: getattr(motions[0], name)[[0] * 30] for name in FIELDS})
+    still.root_pos[-1, 0] += 0.01
+    assert between_stands(still)[0].root_pos[-1] == pytest.approx(still.root_pos[0], abs=0.03)
+
+
+def test_the_world_model_predicts_the_mirror_image_of_a_mirror_image():
+    generator = torch.Generator().manual_seed(0)
+    model = WorldModel()
+    for weights in model.parameters():
+        weights.data = 0.1 * torch.randn(weights.shape, generator=generator)
+    quat, position, joints, velocity, spin, speeds, target, last, dynamics = (
+        0.3 * torch.randn(5, width, generator=generator)
+        for width in (4, 3, 29, 3, 3, 29, 29, 29, 9)
+    )
+    quat = quat / quat.norm(dim=1, keepdim=True)
+
+    def predict(side):
+        def other(values):
+            swapped = values[:, g1.MIRROR_JOINTS] * torch.tensor(g1.MIRROR_SIGNS).float()
+            return values if side == 1 else swapped
+
+        flip = torch.tensor([1, side, 1])
+        qpos = torch.cat(
+            [position * flip, quat * torch.tensor([1, side, 1, side]), other(joints)], 1
+        )
+        qvel = torch.cat([velocity * flip, side * spin * flip, other(speeds)], 1)
+        own = dynamics * torch.tensor([side if name.endswith(" y") else 1 for name in VARIED])
+        after = model(Body.of(qpos, qvel), other(target), other(last), own)
+        return after.position * flip, other(after.joint_pos), other(after.speeds[:, 6:])
+
+    torch.testing.assert_close(predict(1), predict(-1), atol=2e-3, rtol=0)
+    assert (predict(1)[2] - speeds).abs().mean() > 0.1
 
 
 def test_soap_solves_an_ill_conditioned_fit_that_adam_does_not():

@@ -10,6 +10,7 @@ import numpy as np
 from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress, silent
+from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.policies.motion.synthesis.library import synthesise
 from onlooker.policies.motion.tracking.episodes import run_playback, stand_at_start
@@ -57,6 +58,7 @@ def evaluate_tracker(
     *,
     odometry: bool = True,
     model: mujoco.MjModel | None = None,
+    motors: G1Motors | None = None,
     device: str = "cpu",
     progress: Progress = silent,
 ) -> TrackEvaluation:
@@ -65,7 +67,7 @@ def evaluate_tracker(
     trials = max(episodes // len(motions), 1)
     seeds = np.random.SeedSequence(evaluation_seed(seed)).generate_state(len(motions)).tolist()
     jobs = [
-        (policy, m, trials, own, odometry, model, device)
+        (policy, m, trials, own, odometry, model, motors, device)
         for m, own in zip(motions, seeds, strict=True)
     ]
     clips: list[ClipResult] = []
@@ -94,13 +96,15 @@ def _run_clip(
     seed: int,
     odometry: bool,
     model: mujoco.MjModel | None,
+    motors: G1Motors | None,
     device: str,
 ) -> ClipResult:
     """Errors count the motion's own frames up to a failure, or the lead-in's if it came earlier."""
-    worlds, playback = (
-        G1Worlds(trials, seed=seed, device=device, model=model),
-        Tracker(policy).start(motion),
+    tracker = Tracker(policy)
+    worlds = G1Worlds(
+        trials, seed=seed, device=device, model=model, motors=motors or tracker.motors
     )
+    playback = tracker.start(motion)
     whole, model, wanted = playback.motion, worlds.model, mujoco.MjData(worlds.model)
     keys = [model.body(name).id for name in g1.KEY_BODIES]
     links = model.jnt_bodyid

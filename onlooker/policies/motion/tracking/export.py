@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from onlooker.core import g1
+from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import Readings
 from onlooker.envs.tasks import TRACK
 from onlooker.graph_reward.onnx_export import export_onnx
@@ -32,7 +34,9 @@ class WholeTracker(nn.Module):
         return self.features.targets(goal, action), action
 
 
-def export_tracker(tracker: WholeTracker, path: Path, source: Mapping[str, Any]) -> None:
+def export_tracker(
+    tracker: WholeTracker, path: Path, source: Mapping[str, Any], motors: G1Motors | None = None
+) -> None:
     window = [(len(OFFSETS), *shape) for shape in ((3,), (4,), (JOINTS,), (len(g1.KEY_BODIES), 3))]
     shapes = [*window, *((width,) for width in (*SENSOR_INPUTS.values(), 1, JOINTS))]
     metadata = {
@@ -45,6 +49,7 @@ def export_tracker(tracker: WholeTracker, path: Path, source: Mapping[str, Any])
         "rate_hz": g1.RATE_HZ,
         "stiffness": g1.STIFFNESS.tolist(),
         "damping": g1.DAMPING.tolist(),
+        "motors": asdict(motors or G1Motors()),
         "window": OFFSETS,
         "smoothing": SMOOTHING,
         "key_bodies": g1.KEY_BODIES,

@@ -64,7 +64,9 @@ def varied(motion: Motion, other: Motion, rng: Generator) -> Motion:
 
 def _part(motion: Motion, rng: Generator) -> tuple[int, int]:
     """It begins and ends on both feet or in stride, where a lead-in from standing makes sense."""
-    usable = (motion.key_pos[:, 3:, 2].max(axis=1) < g1.ANKLE_HEIGHT + 0.1) | (_speeds(motion) > 0.8)
+    usable = (motion.key_pos[:, 3:, 2].max(axis=1) < g1.ANKLE_HEIGHT + 0.1) | (
+        _speeds(motion) > 0.8
+    )
     usable[[0, -1]] = True
     ends = np.flatnonzero(usable)
     wanted = rng.uniform(_SHORTEST_SECONDS, _LONGEST_SECONDS) * motion.fps

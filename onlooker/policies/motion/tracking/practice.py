@@ -42,6 +42,7 @@ class TrackingPractice:
         shares: Sequence[float],
         worlds: G1Worlds,
         key_parts: bool = True,
+        difficulty: float = _EASIEST,
     ) -> None:
         count, device, self.worlds = worlds.num_worlds, worlds.device, worlds
         self.features, self.reward = (
@@ -49,7 +50,7 @@ class TrackingPractice:
             TrackingReward(key_parts).to(device),
         )
         self.references, self._soles = References(motions, device), Soles().to(device)
-        self._starts, self.difficulty = Starts(motions, shares, self.references), _EASIEST
+        self._starts, self.difficulty = Starts(motions, shares, self.references), difficulty
         self._starts.reweigh(self.difficulty)
         self.frame, self._steps = (
             torch.zeros(count, dtype=torch.long, device=device) for _ in range(2)
@@ -60,7 +61,7 @@ class TrackingPractice:
         self.disturbed = torch.ones(count, dtype=torch.bool, device=device)
         """The worlds whose state is not what their last step led to."""
         self._tally = torch.zeros(2, device=device)
-        self._restart(self.disturbed, ~self.disturbed)
+        self.restart(self.disturbed, ~self.disturbed)
         width = self.observe().features.shape[1]
         self.feature_layout = [("key parts" if key_parts else "joints only", width)]
         self.actor = MirroredMlp(feature_mirror(), _HIDDEN_PAIRS, JOINT, output_gain=0.01)
@@ -86,6 +87,12 @@ class TrackingPractice:
 
     def step(self, action: Tensor) -> Outcome:
         """Call `observe` before each step."""
+        outcome = self.advance(action)
+        self.restart(outcome.terminated | outcome.truncated | ~outcome.counts, outcome.terminated)
+        return outcome
+
+    def advance(self, action: Tensor) -> Outcome:
+        """A step that leaves ended episodes as they are."""
         worlds, before = self.worlds, self.worlds.physics.qpos.float().clone()
         sound = ~worlds.step(self.features.targets(self._goal, action))
         qpos = torch.stack([before, worlds.physics.qpos.float()])
@@ -105,9 +112,7 @@ class TrackingPractice:
         self.last_action.copy_(action)
         pushed = worlds.uniform(1) < _PUSHES_PER_STEP
         worlds.physics.qvel[:, :2] += pushed * _PUSH * worlds.normal(2)
-        ended = cut | failed | ~sound
-        self.disturbed.copy_(ended | pushed[:, 0])
-        self._restart(ended, failed)
+        self.disturbed.copy_(cut | failed | ~sound | pushed[:, 0])
         return Outcome(reward, sound, failed, cut)
 
     def review(self) -> tuple[list[int], list[int]]:
@@ -119,7 +124,7 @@ class TrackingPractice:
         self._starts.reweigh(self.difficulty)
         return [done], [ended]
 
-    def _restart(self, mask: Tensor, failed: Tensor) -> None:
+    def restart(self, mask: Tensor, failed: Tensor) -> None:
         worlds = self.worlds
         luck, back = worlds.uniform(2).T
         earlier = self.references.earlier(self.frame, (g1.RATE_HZ * (1 + back)).long())

@@ -7,6 +7,7 @@ from typing import Literal
 
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress
+from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.policies.fusing import can_fuse, without_denormals
 from onlooker.policies.motion.tracking.export import WholeTracker
@@ -37,6 +38,7 @@ def train_tracker(
     progress: Progress,
     learner: Learner = "world-model",
     key_parts: bool = True,
+    motors: G1Motors | None = None,
     counts_earlier_time: bool = False,
 ) -> tuple[WholeTracker, TrainingRecord]:
     """Carries on from whatever `run` holds. Synthesised motions are always among the lessons.
@@ -45,7 +47,7 @@ def train_tracker(
     """
     started = time.monotonic()
     progress("train", 0.0, "preparing motions")
-    worlds = G1Worlds(num_worlds, seed=seed, device=device)
+    worlds = G1Worlds(num_worlds, seed=seed, device=device, motors=motors)
     with seeded(seed):
         practice = TrackingPractice(*lessons_from(motions, seed), worlds, key_parts)
         fuse = seconds > _WORTH_COMPILING and device == "cpu" and can_fuse()

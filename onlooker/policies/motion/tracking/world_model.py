@@ -12,7 +12,14 @@ from onlooker.core import g1
 from onlooker.envs.humanoid import PERIOD, VARIED
 from onlooker.policies.motion.tracking.features import JOINTS, product, rotation_of
 from onlooker.policies.motion.tracking.kinematics import Soles
-from onlooker.policies.motion.tracking.mirror import JOINT, SPIN, VECTOR, Folded, Mirror, MirroredMlp
+from onlooker.policies.motion.tracking.mirror import (
+    JOINT,
+    SPIN,
+    VECTOR,
+    Folded,
+    Mirror,
+    MirroredMlp,
+)
 
 _SPEEDS = 6 + JOINTS
 # An imagined fall goes on through states that were never seen, and must not blow up.
