@@ -162,7 +162,7 @@ def test_gains_and_latency_vary_around_the_rigs():
         qpos = torch.tensor(np.r_[0, 0, 50, 1, 0, 0, 0, g1.STANDING_JOINTS]).float().repeat(64, 1)
         worlds.reset(torch.ones(64, dtype=torch.bool), qpos, torch.zeros(64, 35))
         worlds.step(qpos[:, 7:] + 0.2)
-        return (worlds.physics.qpos - qpos)[:, 7:].mean()
+        return (worlds.physics.qpos - qpos)[:, 7:].mean().item()
 
     usual = first_move(G1Motors())
     assert first_move(G1Motors(stiffness=0.5)) == pytest.approx(usual / 2, rel=0.2)
