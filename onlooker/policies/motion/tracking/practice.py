@@ -9,7 +9,9 @@ from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.envs.rotations import quat_from_rotvec, quat_multiply
-from onlooker.policies.motion.tracking.features import JOINTS, Features, rotation_of
+from onlooker.policies.motion.tracking.features import JOINTS, Features, feature_mirror, rotation_of
+from onlooker.policies.motion.tracking.kinematics import Soles
+from onlooker.policies.motion.tracking.mirror import JOINT, MirroredMlp
 from onlooker.policies.motion.tracking.references import References, Starts
 from onlooker.policies.motion.tracking.reward import (
     MAX_DISTANCE,
@@ -20,9 +22,12 @@ from onlooker.policies.motion.tracking.reward import (
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Observation, Outcome
 
+_HIDDEN_PAIRS = (192, 160, 128)
 _EPISODE_STEPS = 8 * g1.RATE_HZ
 _WITHOUT_ODOMETRY = 0.12
-_PUSHES_PER_STEP, _PUSH = 1 / (4 * g1.RATE_HZ), 0.2
+_PUSHES_PER_STEP, _PUSH = 1 / (4 * g1.RATE_HZ), 0.25
+_RETRIES = 0.5
+"""The share of failures that are tried again at once, from a second or two before."""
 _EASIEST, _HARDER_BY, _EARLY_ABOVE = 0.5, 0.004, 0.7
 
 
@@ -37,14 +42,15 @@ class TrackingPractice:
         shares: Sequence[float],
         worlds: G1Worlds,
         key_parts: bool = True,
+        difficulty: float = _EASIEST,
     ) -> None:
         count, device, self.worlds = worlds.num_worlds, worlds.device, worlds
         self.features, self.reward = (
             Features(key_parts).to(device),
             TrackingReward(key_parts).to(device),
         )
-        self.references = References(motions, device)
-        self._starts, self.difficulty = Starts(motions, shares, self.references), _EASIEST
+        self.references, self._soles = References(motions, device), Soles().to(device)
+        self._starts, self.difficulty = Starts(motions, shares, self.references), difficulty
         self._starts.reweigh(self.difficulty)
         self.frame, self._steps = (
             torch.zeros(count, dtype=torch.long, device=device) for _ in range(2)
@@ -55,10 +61,11 @@ class TrackingPractice:
         self.disturbed = torch.ones(count, dtype=torch.bool, device=device)
         """The worlds whose state is not what their last step led to."""
         self._tally = torch.zeros(2, device=device)
-        self._restart(self.disturbed)
+        self.restart(self.disturbed, ~self.disturbed)
         width = self.observe().features.shape[1]
         self.feature_layout = [("key parts" if key_parts else "joints only", width)]
-        self.model = ActorCritic(1, width, JOINTS, hidden=(256, 256, 256), std=0.3).to(device)
+        self.actor = MirroredMlp(feature_mirror(), _HIDDEN_PAIRS, JOINT, output_gain=0.01)
+        self.model = ActorCritic(1, width, JOINTS, (256, 256, 256), 0.3, self.actor).to(device)
 
     def state_dict(self) -> dict[str, Tensor]:
         own = [self.frame, self._steps, self.has_odometry, self.last_action, self.disturbed]
@@ -80,6 +87,12 @@ class TrackingPractice:
 
     def step(self, action: Tensor) -> Outcome:
         """Call `observe` before each step."""
+        outcome = self.advance(action)
+        self.restart(outcome.terminated | outcome.truncated | ~outcome.counts, outcome.terminated)
+        return outcome
+
+    def advance(self, action: Tensor) -> Outcome:
+        """A step that leaves ended episodes as they are."""
         worlds, before = self.worlds, self.worlds.physics.qpos.float().clone()
         sound = ~worlds.step(self.features.targets(self._goal, action))
         qpos = torch.stack([before, worlds.physics.qpos.float()])
@@ -99,9 +112,7 @@ class TrackingPractice:
         self.last_action.copy_(action)
         pushed = worlds.uniform(1) < _PUSHES_PER_STEP
         worlds.physics.qvel[:, :2] += pushed * _PUSH * worlds.normal(2)
-        ended = cut | failed | ~sound
-        self.disturbed.copy_(ended | pushed[:, 0])
-        self._restart(ended)
+        self.disturbed.copy_(cut | failed | ~sound | pushed[:, 0])
         return Outcome(reward, sound, failed, cut)
 
     def review(self) -> tuple[list[int], list[int]]:
@@ -113,15 +124,20 @@ class TrackingPractice:
         self._starts.reweigh(self.difficulty)
         return [done], [ended]
 
-    def _restart(self, mask: Tensor) -> None:
+    def restart(self, mask: Tensor, failed: Tensor) -> None:
         worlds = self.worlds
+        luck, back = worlds.uniform(2).T
+        earlier = self.references.earlier(self.frame, (g1.RATE_HZ * (1 + back)).long())
         frame = self._starts.draw(worlds.uniform(2))
+        frame = torch.where(failed & (luck < _RETRIES), earlier, frame)
         qpos, qvel = self.references.state(frame)
         size = worlds.uniform(1)
         qpos[:, :2] += 0.08 * size * worlds.normal(2)
-        qpos[:, 2:3] += 0.005 + 0.015 * size
         qpos[:, 3:7] = quat_multiply(qpos[:, 3:7], quat_from_rotvec(0.05 * size * worlds.normal(3)))
         qpos[:, 7:] += 0.08 * size * worlds.normal(JOINTS)
+        # A foot that starts in the floor would be shot out of it.
+        up = rotation_of(qpos[:, 3:7])[:, 2]
+        qpos[:, 2] -= self._soles.heights(qpos[:, 2:3], up, qpos[:, 7:]).amin(1).clamp(max=0)
         qvel[:, :6] += 0.15 * size * worlds.normal(6)
         worlds.reset(mask, qpos, qvel)
         self.frame.copy_(torch.where(mask, frame, self.frame))
