@@ -37,10 +37,9 @@ class Settings:
         "/onlooker/(?!lockstep|markers|debug_image).*",
         "/(clock|rosout|tf_static|lowstate|lowcmd)",
         "/(franka|panda_gripper)/joint_states",
-        "/(cartesian_impedance/pose_desired|target_pose)",
         "/camera/camera/(color|aligned_depth_to_color)/(image_raw|camera_info)",
     )
-    """Regular expressions."""
+    """Regular expressions. A listener on a driver's target would pass for the controller."""
     image_period: float = 0.0
     """Seconds between the images that are kept. With 0 there are none."""
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Full, Queue
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -128,7 +128,9 @@ class Take:
             (g for g in self._graphs if (g.nodes, g.space) == (last.nodes, last.space)),
             key=lambda graph: graph.times[0],
         )
-        arrays = {name: np.concatenate([getattr(g, name) for g in graphs]) for name in ARRAY_FIELDS}
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(g, name) for g in graphs]) for name in ARRAY_FIELDS
+        }
         stamps = arrays["times"] - self._stamps[0]
         nearest = np.interp(times, stamps, np.arange(len(stamps))).round().astype(int)
         near = np.abs(stamps[nearest] - times) <= _GRAPH_APART

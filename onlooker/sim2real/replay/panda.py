@@ -55,7 +55,8 @@ class PandaTwin(Twin):
         self.recorded = self._poses(np.reshape(joints, (*self.times.shape, 7)))
 
     def replay(self, values: Mapping[str, float]) -> np.ndarray:
-        arm = replace(self._rig.arm, **{name: values[name] for name in _GAINS})
+        gains: dict[str, Any] = {name: values[name] for name in _GAINS}
+        arm = replace(self._rig.arm, **gains)
         model = table_spec(replace(self._rig, arm=arm)).compile()
         data, substeps = mujoco.MjData(model), round(_SAMPLE / model.opt.timestep)
         edges = model.opt.timestep * np.arange(self.times.shape[1] * substeps + 1)
@@ -123,5 +124,5 @@ def _read(bag: AnyReader) -> tuple[Series, Series, Series]:
     quats = poses.values[:, 3:]
     quats[1:] *= np.cumprod(np.copysign(1, (quats[1:] * quats[:-1]).sum(1)))[:, None]
     # A merged /joint_states repeats the drivers' own topics at a lower rate.
-    fingers = max(opening.values(), key=len, default=[(0.0, panda.MAX_OPENING)])
+    fingers = max(opening.values(), key=len, default=[np.array([0, panda.MAX_OPENING])])
     return poses, Series.of(max(joints.values(), key=len)), Series.of(fingers)
