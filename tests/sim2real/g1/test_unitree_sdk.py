@@ -121,7 +121,7 @@ def test_the_sdk_arms_walks_and_stops_a_robot_through_our_nodes(ros, clip):
     ros.run_for(0.4)
     assert ros.call("/onlooker/play").success
     ros.run_for(2.5)
-    assert status()[0] == TRACK and np.linalg.norm(qpos[:2]) > 0.1
+    assert status()[0] == TRACK and np.linalg.norm(robot.body.data.qvel[:2]) > 0.1
 
     policy.kill()
     policy.wait()
