@@ -63,7 +63,7 @@ class LaunchFile:
     def describe(self) -> Any:
         from launch.actions import DeclareLaunchArgument, ExecuteProcess, OpaqueFunction
 
-        from launch import LaunchDescription
+        from launch import LaunchDescription  # type: ignore[attr-defined]  # It finds launch/.
 
         def start(context: Any) -> list[Any]:
             words = self.command_line(context.launch_configurations)
