@@ -52,6 +52,7 @@ def isolation() -> list[str]:
     variables = [
         *(f"--unset={name}" for name in _NETWORK_SETTINGS),
         "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET",
+        "RMW_IMPLEMENTATION=rmw_fastrtps_cpp",  # Lockstep rests on this profile.
         f"FASTRTPS_DEFAULT_PROFILES_FILE={Path(__file__).with_name('fastdds.xml')}",
     ]
     return ["env", *variables, "unshare", *as_root, "-n", "-m", "sh", "-c", _ONLY_LOOPBACK, "sh"]

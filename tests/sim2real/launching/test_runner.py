@@ -170,7 +170,8 @@ def test_a_node_that_will_not_stop_is_killed(tmp_path, journal, monkeypatch):
     assert (journal.events(), journal.alive()) == (["stubborn SIGTERM"], [])
 
 
-def test_real_nodes_run_in_lockstep_until_the_robot_finishes(tmp_path, journal):
+def test_real_nodes_run_in_lockstep_until_the_robot_finishes(tmp_path, journal, monkeypatch):
+    monkeypatch.setenv("RMW_IMPLEMENTATION", "rmw_cyclonedds_cpp")  # As Unitree's setup does.
     params = tmp_path / "params.yaml"
     params.write_text("camera: {ros__parameters: {ticks: 5}}")
     noted = {"journal": journal.path}
