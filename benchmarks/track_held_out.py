@@ -1,6 +1,6 @@
 """Trains a tracker on the training takes of the test data, or measures one on the held-out takes.
 
-python -m benchmarks.track_held_out DATA train [--minutes 45]
+python -m benchmarks.track_held_out DATA train [--minutes 118]
 python -m benchmarks.track_held_out DATA POLICY
 """
 
@@ -47,6 +47,7 @@ def measure(policy: str, data: Path, files: dict[str, Path]) -> None:
             for clip in found.clips:
                 print(
                     f"  {clip.name}: {clip.success_rate:.0%}, {clip.key_part_error_m:.3f} m",
+                    *clip.warnings,
                     flush=True,
                 )
 

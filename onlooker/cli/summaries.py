@@ -33,8 +33,10 @@ _MUGS_SHOWN = 10
 
 
 def training(result: TrainResult) -> list[str]:
+    judged_on = ["Judged on unseen synthesised motions."] * hasattr(result, "key_part_error_m")
     return [
         _success(result.success_rate, result.interval, result.episodes),
+        *judged_on,
         f"Stages: {result.stages}",
         f"Time: {timedelta(seconds=round(result.seconds))}",
         f"Policy: {result.policy}",

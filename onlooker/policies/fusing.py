@@ -1,7 +1,6 @@
 """Fuses a function's small tensor operations, where that repays the time spent compiling."""
 
-import os
-import shutil
+import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, TypeVar, cast
@@ -10,10 +9,17 @@ import torch
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_log = logging.getLogger(__name__)
+
 
 def can_fuse() -> bool:
-    """`torch.compile` needs a C++ compiler."""
-    return shutil.which(os.environ.get("CXX", "c++")) is not None
+    """On a CPU, `torch.compile` needs a working C++ compiler and Python's headers."""
+    try:
+        fused(lambda values: values.sin() + 1)(torch.zeros(2))
+    except torch._dynamo.exc.TorchDynamoException:
+        _log.warning("Training runs slower, for want of a C++ compiler or of Python's headers.")
+        return False
+    return True
 
 
 def fused(function: Function) -> Function:

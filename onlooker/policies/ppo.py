@@ -13,7 +13,6 @@ from onlooker.envs.physics.replay import Replay
 from onlooker.policies.networks import ActorCritic
 
 _MAX_EPOCHS = 10
-_ACTION_RANGE = 1.2
 
 
 class Observation(NamedTuple):
@@ -51,6 +50,7 @@ class PpoSettings:
     divergence: float = 0.5
     """Weight of the KL divergence from the policy that collected the rollout."""
     max_gradient_norm: float = 1.0
+    action_range: float = 1.2
 
 
 class _Rollout(NamedTuple):
@@ -173,7 +173,7 @@ class Ppo:
         gain = torch.minimum(ratio * advantage, clipped * advantage)
         divergence = ratio - 1 - change
         # Past the action's range every mean acts alike, so nothing else would bring it back.
-        excess = (mean.abs() - _ACTION_RANGE).clamp(min=0).square().sum(-1)
+        excess = (mean.abs() - settings.action_range).clamp(min=0).square().sum(-1)
         value_error = (model.critic(features)[..., 0] - target).square()
         loss = value_error - gain + excess + settings.divergence * divergence
         loss = loss - settings.entropy * model.log_std.sum(-1)

@@ -2,9 +2,11 @@
 
 import math
 import signal
+import statistics
 import threading
 import time
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -20,7 +22,8 @@ from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Environment, Ppo, PpoSettings
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
-_CHECKPOINT_SECONDS = 15.0
+_CHECKPOINT_SECONDS, _SHARE_FOR_SAVING = 15.0, 0.03
+_PACED_AFTER = 5
 
 
 class Batch(Protocol):
@@ -112,15 +115,15 @@ class Trainer:
     def train(self, seconds: float, progress: Progress) -> None:
         """Train for at most `seconds` more. A kill loses the work since the last save."""
         record, started = self.record, time.monotonic()
-        earlier, saved, first = record.seconds, started, len(record.history)
+        earlier, next_save = record.seconds, started + _CHECKPOINT_SECONDS
+        durations: deque[float] = deque(maxlen=100)
         # Entries logged after the checkpoint, before a kill, are superseded.
         with SummaryWriter(str(self._run / "tensorboard"), purge_step=record.steps + 1) as log:
             while (left := self.last_iteration - len(record.history)) > 0:
-                if made := len(record.history) - first:
-                    elapsed = time.monotonic() - started
-                    left = int(min(left, (seconds - elapsed) * made / elapsed))
-                    if left < 1:
-                        break
+                began = time.monotonic()
+                left = _affordable(left, started + seconds - began, durations)
+                if left < 1:
+                    break
                 try:
                     with _interrupt_deferred():
                         entry = self._iterate(self._schedule.rate_scale(len(record.history), left))
@@ -130,10 +133,12 @@ class Trainer:
                 except KeyboardInterrupt:
                     self._save()
                     raise
-                if time.monotonic() - saved > _CHECKPOINT_SECONDS:
+                if (now := time.monotonic()) > next_save:
                     log.flush()
                     self._save()
-                    saved = time.monotonic()
+                    wait = (time.monotonic() - now) / _SHARE_FOR_SAVING
+                    next_save = now + max(wait, _CHECKPOINT_SECONDS)
+                durations.append(time.monotonic() - began)
         self._save()
         progress("train", 1.0, f"{record.steps:,} steps")
 
@@ -200,6 +205,13 @@ class Trainer:
         if (random := parts["random"].get(self._worlds.device.type)) is not None:
             self._worlds.generator.set_state(random)
         self.record = TrainingRecord(**notes["record"])
+
+
+def _affordable(wanted: int, seconds: float, durations: Sequence[float]) -> int:
+    """How many iterations fit. Those that compile say nothing of the pace, and one always runs."""
+    if len(durations) < _PACED_AFTER:
+        return wanted if seconds > 0 or not durations else 0
+    return int(min(wanted, seconds / statistics.median(durations)))
 
 
 @contextmanager

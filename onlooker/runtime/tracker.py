@@ -50,7 +50,7 @@ class Tracker:
         self,
         motion: Motion,
         imu_quat_wxyz: ArrayLike | None = None,
-        odometry_pos: ArrayLike = (0, 0, 0),
+        odometry_pos: ArrayLike | None = None,
         joint_names: Sequence[str] | None = None,
     ) -> Playback:
         """Begin with a standing robot. Given its orientation, the motion is moved to where it is.
@@ -62,14 +62,22 @@ class Tracker:
                 f"The motion has {motion.fps:g} frames a second, and {self.path} takes "
                 f"{self.rate_hz:g}. Convert it with `onlooker retarget`."
             )
-        names = list(joint_names or self.joint_names)
+        names = list(self.joint_names if joint_names is None else joint_names)
         if differing := sorted(set(names) ^ set(self.joint_names)):
             raise OnlookerError(f"The joints differ from a G1's in {', '.join(differing)}.")
         whole, own = between_stands(motion)
         if imu_quat_wxyz is not None:
-            heading = float(heading_of(np.asarray(imu_quat_wxyz, float)))
-            whole = starting_at(whole, np.asarray(odometry_pos, float), heading)
+            heading = float(heading_of(_reading("imu_quat_wxyz", imu_quat_wxyz)))
+            place = _reading("odometry_pos", (0, 0, 0) if odometry_pos is None else odometry_pos)
+            whole = starting_at(whole, place, heading)
         return Playback(self, whole, own, [names.index(name) for name in self.joint_names])
+
+
+def _reading(name: str, given: ArrayLike | None, batch: tuple[int, ...] = ()) -> np.ndarray:
+    values, width = np.asarray(given, np.float32), SENSOR_INPUTS[name]
+    if values.shape != (*batch, width) or not np.isfinite(values).all():
+        raise OnlookerError(f"{name} must be {width} finite numbers for each robot.")
+    return values
 
 
 def smoothed_frames(
@@ -116,10 +124,9 @@ class Playback:
         has_odometry = odometry_pos is not None and odometry_vel is not None
         odometry = (odometry_pos, odometry_vel) if has_odometry else np.zeros((2, *batch, 3))
         given = (joint_pos, joint_vel, imu_quat_wxyz, gyro, *odometry)
-        sensors = [np.asarray(values, np.float32) for values in given]
-        for (name, width), values in zip(SENSOR_INPUTS.items(), sensors, strict=True):
-            if values.shape != (*batch, width) or not np.isfinite(values).all():
-                raise OnlookerError(f"{name} must be {width} finite numbers for each robot.")
+        sensors = [
+            _reading(name, each, batch) for name, each in zip(SENSOR_INPUTS, given, strict=True)
+        ]
         sensors[:2] = (values[..., self._order] for values in sensors[:2])
         sensors = [values.reshape(-1, values.shape[-1]) for values in sensors]
 

@@ -1,4 +1,5 @@
 import math
+from types import SimpleNamespace
 
 import pytest
 import torch
@@ -100,3 +101,21 @@ def test_a_world_that_blows_up_is_left_out_and_restarted(new_policy):
 @pytest.mark.parametrize(("made", "left", "scale"), [(0, 40, 1), (25, 15, 0.5), (900, 250, 0.5)])
 def test_a_short_budget_still_starts_at_the_full_rate(made, left, scale):
     assert Schedule(cool_down=500).rate_scale(made, left) == scale
+
+
+def test_a_slow_first_iteration_neither_ends_the_run_nor_cools_it(
+    new_policy, tmp_path, monkeypatch
+):
+    clock, scales = [0.0], []
+
+    def iterate(_, rate_scale):
+        clock[0] += 1 if scales else 60
+        scales.append(rate_scale)
+        return torch.zeros(1)
+
+    monkeypatch.setattr(
+        "onlooker.policies.training.time", SimpleNamespace(monotonic=lambda: clock[0])
+    )
+    monkeypatch.setattr("onlooker.policies.ppo.Ppo.iterate", iterate)
+    new_trainer(new_policy(), tmp_path, 16, 1000).train(100, silent)
+    assert clock[0] == 100 and scales == [1] * 40 + [0.5]

@@ -58,15 +58,15 @@ def test_folders_and_files_load_once_each_at_the_robots_rate(clips):
 
 def test_one_input_and_an_npz_path_give_that_file(clips, tmp_path):
     result = onlooker.retarget("clips/stand.csv", "new/stand.npz", fps=60)
-    assert (result.frames, result.seconds) == (31, 0.5)
+    assert (result.frames, result.seconds) == (26, 0.5)
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["stand.npz"]
-    assert load_motion(tmp_path / "new/stand.npz").fps == 60
+    assert load_motion(tmp_path / "new/stand.npz").fps == 50
 
 
 def test_several_inputs_give_a_folder(clips, tmp_path):
     result = onlooker.retarget(clips, "out")
     assert [each.out.name for each in result.motions] == ["human.npz", "stand.npz", "stand-2.npz"]
-    assert (result.frames, result.seconds) == (51 + 31 + 31, 3)
+    assert (result.frames, result.seconds) == (3 * 51, 3)
     assert len(load_motions([tmp_path / "out"])) == 3
 
 
@@ -74,8 +74,8 @@ def test_the_command_prints_json(clips):
     line = [sys.executable, "-m", "onlooker", "retarget", "clips/stand.csv", "--out", "a.npz"]
     environment = os.environ | {"PYTHONPATH": str(Path(onlooker.__file__).parents[1])}
     done = subprocess.run([*line, "--json"], capture_output=True, check=True, env=environment)
-    details = {"source": "clips/stand.csv", "out": "a.npz", "fps": 30, "warnings": []}
-    length = {"frames": 31, "seconds": 1}
+    details = {"source": "clips/stand.csv", "out": "a.npz", "fps": 50, "warnings": []}
+    length = {"frames": 51, "seconds": 1}
     assert json.loads(done.stdout) == length | {"motions": [details | length]}
 
 

@@ -51,9 +51,12 @@ def test_it_follows_a_held_out_human_in_another_model_too(data, tmp_path):
     with tarfile.open(data / "human_motion/cmu_bvh.tar.xz") as archive:
         member = next(member for member in archive if member.name.endswith("07_01.bvh"))
         (tmp_path / "walk.bvh").write_bytes(archive.extractfile(member).read())
+    errors = set()
     for model in (None, data / "robots/unitree_g1/g1.xml"):
         found = onlooker.evaluate("track", motions=tmp_path, episodes=6, model=model)
         assert found.success_rate > 0.8 and found.key_part_error_m < 0.1
+        errors.add(found.key_part_error_m)
+    assert len(errors) == 2
     shown = onlooker.play(tmp_path / "walk.bvh", video=tmp_path / "both.mp4")
     image = next(iter(read_video(shown.video))).image[56:].astype(int)
     assert (image[..., 2] - image[..., 0] > 80).sum() > 1000  # The human's blue figure.
@@ -73,8 +76,11 @@ def test_it_blends_in_from_any_heading_and_stands_afterwards(tracker, walk):
 
 
 def test_without_odometry_it_balances_and_follows_the_pose(walk_file):
-    found = onlooker.evaluate("track", motions=walk_file, episodes=8, without_odometry=True)
-    assert found.success_rate > 0.8 and found.key_part_error_m < 0.5
+    found, guided = (
+        onlooker.evaluate("track", motions=walk_file, episodes=8, without_odometry=blind)
+        for blind in (True, False)
+    )
+    assert found.success_rate > 0.8 and guided.key_part_error_m < found.key_part_error_m < 0.3
 
 
 def test_it_is_judged_with_the_rigs_motors(walk_file, tmp_path):
@@ -105,6 +111,9 @@ def test_joints_match_by_name(tracker, walk):
         tracker.start(walk, joint_names=names[1:])
     with pytest.raises(OnlookerError, match="gyro"):
         tracker.start(walk).act(*STANDING[:3], (0, np.nan, 0))
+    with pytest.raises(OnlookerError, match="imu_quat_wxyz"):
+        tracker.start(walk, (np.nan, 0, 0, 0))
+    assert np.isfinite(tracker.start(walk, STANDING[2], None, np.array(names)).act(*STANDING)).all()
     with pytest.raises(OnlookerError, match="30 frames"):
         tracker.start(replace(walk, fps=30))
 
@@ -125,6 +134,16 @@ def test_a_short_run_resumes_without_its_sources(walk_file, tmp_path):
     assert Tracker(result.policy).metadata["source"]["motions"] == ["walk"]
     assert Tracker(result.policy).motors.stiffness == 0.8
     assert "<video" in result.report.read_text()
+
+
+def test_a_blink_and_too_many_hours_are_refused(walk, walk_file, tmp_path, monkeypatch):
+    blink = replace(walk, fps=120, **{name: getattr(walk, name)[:2] for name in FIELDS})
+    save_motion(tmp_path / "blink.npz", blink)
+    with pytest.raises(OnlookerError, match=r"blink\.npz"):
+        onlooker.evaluate("track", motions=tmp_path / "blink.npz")
+    monkeypatch.setattr("onlooker.workflows.motion.train._MOST_HOURS", 0.001)
+    with pytest.raises(OnlookerError, match="Give fewer"):
+        onlooker.train("track", motions=walk_file, out=tmp_path / "run")
 
 
 def test_the_benchmark_trains_three_variants(tmp_path):

@@ -23,6 +23,7 @@ VARIANTS: dict[str, tuple[Learner, bool]] = {
     "world model without key parts": ("world-model", False),
 }
 MINUTES = 15.0
+_HELD_OUT = slice(4, None, 5)
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,9 @@ def bench_track(
         run,
         config,
     ):
-        given, unseen = kept_motions(run, config, progress), unseen_motions(config.seed)[:episodes]
+        given = kept_motions(run, config, progress)
+        unseen = (given[_HELD_OUT] or unseen_motions(config.seed))[:episodes]
+        del given[_HELD_OUT]
         variants = []
         for label, (learner, key_parts) in VARIANTS.items():
             folder, told = run / label.replace(" ", "-"), prefixed(progress, label)

@@ -31,8 +31,7 @@ class Settings:
 
 def load_motions(paths: Sequence[Path], progress: Progress = silent) -> list[Motion]:
     """Every motion in the files and folders, at the robot's rate and under a name of its own."""
-    opened = open_motions(find_motion_files(paths), Settings(), progress)
-    return [resampled(motion, g1.RATE_HZ) for motion in opened]
+    return list(open_motions(find_motion_files(paths), Settings(), progress))
 
 
 def find_motion_files(paths: Sequence[Path]) -> list[Path]:
@@ -54,10 +53,15 @@ def find_motion_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def open_motions(files: Sequence[Path], settings: Settings, progress: Progress) -> Iterator[Motion]:
-    """One for each file, at the rate that it came with."""
+    """One for each file, at the robot's rate."""
     for done, (file, name) in enumerate(zip(files, unique_names(files), strict=True)):
         progress("motions", done / len(files), file.name)
-        yield replace(_open(file, settings), name=name)
+        motion = _open(file, settings)
+        if motion.seconds < 1 / g1.RATE_HZ - 1e-9:
+            raise OnlookerError(
+                f"{file} lasts under one of the robot's frames. Give a longer clip."
+            )
+        yield replace(resampled(motion, g1.RATE_HZ), name=name)
     progress("motions", 1.0, f"{len(files)} read")
 
 

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors, Rig
@@ -18,7 +19,7 @@ from onlooker.policies.motion.tracking.evaluation import evaluate_tracker, unsee
 from onlooker.policies.motion.tracking.export import export_tracker
 from onlooker.policies.motion.tracking.training import train_tracker
 from onlooker.policies.seeds import training_seed
-from onlooker.workflows.motion.inputs import find_motion_files, load_motions
+from onlooker.workflows.motion.inputs import Settings, find_motion_files, open_motions
 from onlooker.workflows.motion.motors import chosen_motors
 from onlooker.workflows.report import REPORT
 from onlooker.workflows.report.track import write_track_report
@@ -33,6 +34,7 @@ from onlooker.workflows.training_result import TrainResult, check_budget, second
 
 WORLDS = {"cpu": 128, "cuda": 4096}
 _MOTIONS = "motions"
+_MOST_HOURS, _LEAD_IN_AND_OUT_SECONDS = 24, 4
 
 
 @dataclass(frozen=True)
@@ -106,7 +108,15 @@ def kept_motions(run: Path, config: RunConfig, progress: Progress) -> list[Motio
     sources = [Path(file) for file in config.motions or ()]
     copies = [run / _MOTIONS / f"{number:05}.npz" for number in range(len(sources))]
     if not all(copy.exists() for copy in copies):
-        converted = load_motions(sources, progress)
+        converted, hours = [], 0.0
+        for motion in open_motions(sources, Settings(), progress):
+            converted.append(motion)
+            hours += (motion.seconds + _LEAD_IN_AND_OUT_SECONDS) / 3600
+            if hours > _MOST_HOURS:
+                raise OnlookerError(
+                    f"The first {len(converted)} motions last over {_MOST_HOURS} hours with their "
+                    "lead-ins, which is all that fits in 8 GiB. Give fewer."
+                )
         (run / _MOTIONS).mkdir(exist_ok=True)
         for copy, motion in zip(copies, converted, strict=True):
             save_motion(copy, motion)

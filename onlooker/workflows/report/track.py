@@ -18,7 +18,8 @@ def write_track_report(
     motions: Sequence[Motion],
     training: dict[str, Any],
 ) -> None:
-    rollout = HumanoidRollout([Clip(motions[0])], Tracker(policy), found.seed, "cpu")
+    tracker = Tracker(policy)
+    rollout = HumanoidRollout([Clip(motions[0])], tracker, found.seed, "cpu", tracker.motors)
     with charts.styled():
         learning = charts.learning(
             ["all motions"], training["history"], "Episodes that end upright and on course"

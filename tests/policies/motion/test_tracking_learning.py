@@ -7,7 +7,9 @@ from safetensors.torch import load_file
 
 from onlooker.core.progress import silent
 from onlooker.envs.humanoid import G1Worlds
+from onlooker.policies.fusing import can_fuse
 from onlooker.policies.motion.synthesis.library import synthesise
+from onlooker.policies.motion.tracking.baseline import tracking_ppo
 from onlooker.policies.motion.tracking.imagination import Imagination, ImaginationSettings
 from onlooker.policies.motion.tracking.practice import TrackingPractice
 from onlooker.policies.networks import seeded
@@ -58,13 +60,30 @@ def test_a_resumed_run_equals_an_unbroken_one(standing, tmp_path, world_model):
         (tmp_path / name).mkdir(exist_ok=True)
         practice, learner = new_learner(standing, 16, QUICK, seed)
         schedule = Schedule(2.0, 300, 2, 4)
-        trainer = Trainer(practice, tmp_path / name, schedule, learner if world_model else None)
+        trainer = Trainer(
+            practice, tmp_path / name, schedule, learner if world_model else tracking_ppo(practice)
+        )
         trainer.train(math.inf, stop if stop_at else silent)
         return load_file(tmp_path / name / CHECKPOINT_FILE)
 
     with pytest.raises(KeyboardInterrupt):
         train("broken", stop_at=2)
     torch.testing.assert_close(train("broken", None, 5), train("straight", None), rtol=0, atol=0)
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+@pytest.mark.parametrize("make", [tracking_ppo, lambda practice: Imagination(practice, QUICK)])
+def test_both_learners_run_on_a_gpu(standing, make):
+    practice = TrackingPractice(standing, [1] * len(standing), G1Worlds(64, device="cuda"))
+    before, learner = [weights.clone() for weights in practice.actor.parameters()], make(practice)
+    assert all(learner.iterate().isfinite().all() for _ in range(4))
+    assert not any(map(torch.equal, before[:2], practice.actor.parameters()))
+
+
+def test_a_compiler_that_does_not_work_is_done_without(caplog):
+    with torch._inductor.config.patch({"cpp.cxx": ("false",), "force_disable_caches": True}):
+        assert not can_fuse()
+    assert "slower" in caplog.text
 
 
 def test_a_world_that_blows_up_poisons_nothing(standing):

@@ -15,7 +15,7 @@ from onlooker.envs.robots.g1 import g1_model
 from onlooker.policies.motion.poses import joint_limits, posed
 from onlooker.policies.motion.synthesis.library import synthesise
 from onlooker.policies.motion.tracking.features import SMOOTHING, rotation_of
-from onlooker.policies.motion.tracking.lessons import varied
+from onlooker.policies.motion.tracking.lessons import lessons_from, varied
 from onlooker.policies.motion.tracking.practice import TrackingPractice
 from onlooker.policies.motion.tracking.references import References, Starts
 from onlooker.policies.motion.tracking.reward import Pose, TrackingReward
@@ -179,6 +179,15 @@ def test_lessons_stay_within_limits_and_on_the_floor(motions):
         assert np.abs(poses.lowest).max() < 0.02 and len(lesson) < len(motions[0]) / 0.8 + 2
         assert lesson.key_pos == pytest.approx(poses.key_pos, abs=0.02)
         assert np.abs(lesson.joint_pos.mean(0) - motions[0].joint_pos.mean(0)).max() > 0.05
+
+
+def test_a_few_given_motions_are_mostly_practised_as_variations(motions, monkeypatch):
+    monkeypatch.setattr("onlooker.policies.motion.tracking.lessons._SYNTHESISED", 2)
+    lessons, shares = lessons_from(motions[:1], seed=0)
+    assert lessons[0].joint_pos == pytest.approx(between_stands(motions[0])[0].joint_pos)
+    assert sum(shares) == pytest.approx(1) and sum(shares[1:-2]) > 3 * shares[0]
+    monkeypatch.setattr("onlooker.policies.motion.tracking.lessons._MOST_VARIATIONS", 1)
+    assert sum(lessons_from(motions, seed=0)[1][:4]) > 0.7
 
 
 def test_no_episode_starts_with_a_foot_in_the_floor(motions):

@@ -17,7 +17,8 @@ SMOOTHING = tuple(weight / 231 for weight in (-21, 14, 39, 54, 59, 54, 39, 14, -
 """Savitzky and Golay's parabola through nine frames. It takes out jitter and keeps a run's beat."""
 JOINTS = len(g1.JOINT_NAMES)
 _LOWER_BODY = 15
-_NEAR, _FAR = [1, 3, 4], [5, 6]
+_FAR = slice(5, 7)
+FULL_TORQUE_ACTION = 4.0
 _MAX_POSITION_ERROR = 0.5
 # A target this far ahead of a moving joint cancels most of the motor's damping.
 _LEAD = 0.75 * float(g1.DAMPING[0] / g1.STIFFNESS[0])
@@ -54,6 +55,11 @@ def product(left: Tensor, right: Tensor) -> Tensor:
     return (left[..., None] * right[..., None, :, :]).sum(-2)
 
 
+def _near(frames: Tensor) -> Tensor:
+    """A list as an index would be copied from the host, which a CUDA graph cannot replay."""
+    return torch.cat([frames[..., 1:2, :, :], frames[..., 3:5, :, :]], -3)
+
+
 class Features(nn.Module):
     """Without `key_parts` it shows only the root and the joints, as a baseline."""
 
@@ -63,7 +69,7 @@ class Features(nn.Module):
     def __init__(self, key_parts: bool = True) -> None:
         super().__init__()
         self.key_parts = key_parts
-        scale = np.maximum(0.25 * g1.MAX_TORQUE / g1.STIFFNESS, 0.15)
+        scale = np.maximum(g1.MAX_TORQUE / g1.STIFFNESS / FULL_TORQUE_ACTION, 0.15)
         for name, values in (("standing", g1.STANDING_JOINTS), ("action_scale", scale)):
             self.register_buffer(name, torch.tensor(values).float(), persistent=False)
 
@@ -89,8 +95,8 @@ class Features(nn.Module):
             (axes[..., 2, :, :] - axes[..., 0, :, :]).flatten(-2) / (4 * PERIOD),
             3 * path[..., 3:, :2].flatten(-2),
             8 * (path[..., 1:, 2] - g1.STANDING_HEIGHT),
-            2 * axes[..., _NEAR + _FAR, :, :].flatten(-3),
-            2 * parts[..., _NEAR, :, :].flatten(-3),
+            2 * torch.cat([_near(axes), axes[..., _FAR, :, :]], -3).flatten(-3),
+            2 * _near(parts).flatten(-3),
             2 * feet[..., _FAR, :, :].flatten(-3),
             torch.tanh(lifted[..., 1:, :] / 0.04).flatten(-2),
         ]

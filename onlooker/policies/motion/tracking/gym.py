@@ -16,7 +16,7 @@ from onlooker.core.rig import Rig
 from onlooker.envs.gym import SingleEnv, checked_actions, flags_as_info
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.policies.motion.synthesis.library import synthesise
-from onlooker.policies.motion.tracking.features import JOINTS
+from onlooker.policies.motion.tracking.features import FULL_TORQUE_ACTION, JOINTS
 from onlooker.policies.motion.tracking.practice import TrackingPractice
 from onlooker.policies.motion.variants import resampled
 from onlooker.policies.networks import seeded
@@ -26,7 +26,7 @@ _Observation = dict[str, NDArray[np.float32]]
 _Flags = NDArray[np.bool_]
 
 _SYNTHESISED = 56
-_MAX_FEATURE, _MAX_ACTION = 20.0, 4.0
+_MAX_FEATURE = 20.0
 
 
 class TrackVectorEnv(VectorEnv):
@@ -76,14 +76,16 @@ class TrackVectorEnv(VectorEnv):
         self, actions: ArrayLike
     ) -> tuple[_Observation, NDArray[np.float64], _Flags, _Flags, dict[str, Any]]:
         action = checked_actions(actions, self.action_space).to(self._practice.worlds.device)
-        outcome = self._practice.advance(_MAX_ACTION * action)
+        outcome = self._practice.advance(FULL_TORQUE_ACTION * action)
         reward, sound, failed, cut = (part.cpu().numpy() for part in outcome)
+        on_course = ~self._practice.lost.cpu().numpy()
         self._restart(self._ended)
         acted = ~self._ended
         failed, cut, fault = failed & acted, cut & acted, ~sound & acted
         self._ended = failed | cut | fault
         reward = np.where(acted & sound, reward, 0).astype(float)
-        return self._observation(fault), reward, failed, cut | fault, flags_as_info(cut, fault)
+        info = flags_as_info(cut & on_course, fault)
+        return self._observation(fault), reward, failed, cut | fault, info
 
     def _restart(self, mask: _Flags) -> None:
         chosen = torch.tensor(mask, device=self._practice.worlds.device)

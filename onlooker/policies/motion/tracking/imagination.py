@@ -12,7 +12,7 @@ from onlooker.policies.motion.tracking.features import JOINTS, Window
 from onlooker.policies.motion.tracking.memory import Memory
 from onlooker.policies.motion.tracking.mirror import Folded
 from onlooker.policies.motion.tracking.practice import TrackingPractice
-from onlooker.policies.motion.tracking.reward import Pose, fall_margins
+from onlooker.policies.motion.tracking.reward import Pose, fall_margins, worth_of_staying_up
 from onlooker.policies.motion.tracking.world_model import Body, WorldModel
 from onlooker.policies.soap import Soap
 
@@ -34,8 +34,6 @@ class ImaginationSettings:
     model_rate: float = 1e-3
     policy_rate: float = 5e-4
     averaging: float = 0.98
-    alive: float = 0.3
-    """What a step without a fall is worth, beyond its reward."""
 
 
 class Imagination:
@@ -138,4 +136,4 @@ class Imagination:
         stays = torch.nn.functional.logsigmoid
         goes_on = (stays(height / 0.03) + stays(tilt / 0.06))[1:]
         weight = (goes_on.cumsum(0) - goes_on).exp()
-        return (weight * (reward.clamp(min=-1) + self._settings.alive)).mean()
+        return (weight * worth_of_staying_up(reward)).mean()

@@ -16,7 +16,7 @@ from onlooker.policies.motion.variants import at_frames, mirrored
 from onlooker.runtime.blending import between_stands
 
 _SYNTHESISED = 150
-_VARIATIONS_EACH, _MOST_VARIATIONS = 16, 1000
+_VARIATIONS_EACH, _ENOUGH_EACH, _MOST_VARIATIONS = 16, 4, 1000
 _LEGS, _WAIST, _ARMS = slice(12), slice(12, 15), slice(15, None)
 _SHORTEST_SECONDS, _LONGEST_SECONDS = 1.5, 6.0
 
@@ -32,9 +32,11 @@ def lessons_from(given: Sequence[Motion], seed: int) -> tuple[list[Motion], list
         varied(sources[index], everything[rng.integers(len(everything))], rng)
         for index in rng.choice(len(sources), count, p=odds / odds.sum())
     ]
+    # A large set is varied enough by itself, and its variations cover only a part of it.
+    of_variations = 0.65 * min(_MOST_VARIATIONS / (_ENOUGH_EACH * len(given)), 1) if given else 0.1
     groups = [
-        (0.15, [between_stands(motion)[0] for motion in given]),
-        (0.65 if given else 0.1, [between_stands(motion)[0] for motion in variations]),
+        (0.8 - of_variations, [between_stands(motion)[0] for motion in given]),
+        (of_variations, [between_stands(motion)[0] for motion in variations]),
         (0.2, made),
     ]
     lessons = [(motion, share / len(group)) for share, group in groups for motion in group]

@@ -60,6 +60,8 @@ class TrackingPractice:
         )
         self.disturbed = torch.ones(count, dtype=torch.bool, device=device)
         """The worlds whose state is not what their last step led to."""
+        self.lost = torch.zeros_like(self.disturbed)
+        """Those whose last step left them too far off. Without odometry that is no failure."""
         self._tally = torch.zeros(2, device=device)
         self.restart(self.disturbed, ~self.disturbed)
         width = self.observe().features.shape[1]
@@ -107,7 +109,8 @@ class TrackingPractice:
         self._starts.count(self.frame, failed)
         self._steps += 1
         cut = ((self._steps >= _EPISODE_STEPS) | (frames[0] == frames[1]) | lost) & ~failed & sound
-        self._tally += torch.stack([cut.sum(), (cut | failed).sum()])
+        self._tally += torch.stack([(cut & ~lost).sum(), (cut | failed).sum()])
+        self.lost.copy_(lost)
         self.frame.copy_(frames[1])
         self.last_action.copy_(action)
         pushed = worlds.uniform(1) < _PUSHES_PER_STEP

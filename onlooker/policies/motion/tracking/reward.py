@@ -31,6 +31,7 @@ _KEY_PART_TERMS = ("wrists", "feet", "foot height", "wrist velocity", "foot velo
 _BALANCE = {"root": 0.9, "root velocity": 0.35, "orientation": 0.5}
 _ACTION_RATE, _ACTION_SIZE, _PAST_LIMIT = 0.5, 0.03, 1.0
 _LIMIT_MARGIN = 0.03
+_ALIVE = 0.3
 MAX_DROP, MAX_TILT, MAX_DISTANCE = 0.25, 0.8, 0.5
 
 
@@ -89,6 +90,11 @@ class TrackingReward(nn.Module):
         cost = cost + _ACTION_RATE * actions.diff(dim=0).square().mean(-1)
         cost = cost + _ACTION_SIZE * actions[1:].square().mean(-1)
         return torch.stack(paid).sum(0) / sum(weight for weight, _ in self._terms.values()) - cost
+
+
+def worth_of_staying_up(reward: Tensor) -> Tensor:
+    """What the learners maximise. Unlike the bare reward, it seldom makes a fall a relief."""
+    return reward.clamp(min=-1) + _ALIVE
 
 
 def fall_margins(pose: Pose, wanted: Window) -> tuple[Tensor, Tensor]:

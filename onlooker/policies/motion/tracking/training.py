@@ -10,6 +10,7 @@ from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.policies.fusing import can_fuse, without_denormals
+from onlooker.policies.motion.tracking.baseline import tracking_ppo
 from onlooker.policies.motion.tracking.export import WholeTracker
 from onlooker.policies.motion.tracking.imagination import Imagination
 from onlooker.policies.motion.tracking.lessons import lessons_from
@@ -25,6 +26,7 @@ _SCHEDULES = {
     "ppo": Schedule(mastery=2.0, cool_down=500, max_iterations=15000),
 }
 _WORTH_COMPILING = 8 * 60
+_AS_GOOD_AS_DONE = 0.98
 
 
 def train_tracker(
@@ -50,10 +52,11 @@ def train_tracker(
     worlds = G1Worlds(num_worlds, seed=seed, device=device, motors=motors)
     with seeded(seed):
         practice = TrackingPractice(*lessons_from(motions, seed), worlds, key_parts)
-        fuse = seconds > _WORTH_COMPILING and device == "cpu" and can_fuse()
-        chosen = Imagination(practice, fuse=fuse) if learner == "world-model" else None
+        fuse = learner != "ppo" and seconds > _WORTH_COMPILING and device == "cpu" and can_fuse()
+        chosen = tracking_ppo(practice) if learner == "ppo" else Imagination(practice, fuse=fuse)
     trainer = Trainer(practice, run, _SCHEDULES[learner], chosen)
     spent = trainer.record.seconds if counts_earlier_time else time.monotonic() - started
-    with without_denormals():
-        trainer.train(seconds - spent, progress)
+    if not (counts_earlier_time and spent > _AS_GOOD_AS_DONE * seconds):
+        with without_denormals():
+            trainer.train(seconds - spent, progress)
     return WholeTracker(practice.features, practice.model), trainer.record
