@@ -23,5 +23,5 @@ robot:
     operator: true  # If not, only the hoist is worked for you.
     vary: true  # Each episode draws masses and friction, and without a rig gains and latency.
     true_rig: ""  # A rig file that only the simulated robot reads.
-    state_rate_hz: 50
+    state_rate_hz: 50  # Or 100, 200, or a real G1's 500.
     odometry_topic: ""  # Where to publish simulated motion capture.

@@ -125,5 +125,6 @@ def _planted(motion: Motion) -> Motion:
 def _standing() -> Motion:
     """The pose in which every lead-out ends."""
     pose = ((0, 0, g1.STANDING_HEIGHT), (1, 0, 0, 0), g1.STANDING_JOINTS, np.zeros((5, 3)))
-    still = Motion(g1.RATE_HZ, *(np.array([part, part], float) for part in pose))
+    root, quat_wxyz, joints, keys = (np.array([part, part], float) for part in pose)
+    still = Motion(g1.RATE_HZ, root, quat_wxyz, joints, keys)
     return _part(between_stands(still)[0], slice(-2, None))

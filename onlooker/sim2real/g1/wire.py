@@ -120,7 +120,7 @@ class Command:
         return cls(values[1], target, on * kp, on * kd, speed, on * torque)
 
     def encode(self) -> bytes:
-        values: list[float] = [_PITCH_AND_ROLL, self.machine] + [0] * (7 * _SLOTS + 4)
+        values: list[float] = [_PITCH_AND_ROLL, self.machine, *[0] * (7 * _SLOTS + 4)]
         columns = (self.target, self.speed, self.torque, self.stiffness, self.damping)
         for start, column in enumerate([[1] * JOINTS, *(c.tolist() for c in columns)], 2):
             values[start : 2 + 7 * JOINTS : 7] = column

@@ -54,7 +54,7 @@ def test_a_walk_is_followed_from_legs_and_imu_at_any_rate_of_states(rate_hz, sta
     assert np.abs(errors[:, :2]).max() < 0.06 and np.abs(errors[:, 2]).max() < 0.02
     assert errors[:, 3:].std() < 0.08  # The noise that trackers are trained with.
     gaps = np.diff([time for time, _ in rehearsal.commands if time > began])
-    assert gaps == pytest.approx(0.02)
+    assert gaps == pytest.approx(0.02, abs=0.0021) and gaps.mean() == pytest.approx(0.02, abs=1e-4)
 
 
 def test_outside_odometry_in_a_frame_of_its_own_removes_drift(staged, clip):

@@ -2,7 +2,6 @@
 
 import copy
 from collections import deque
-from dataclasses import replace
 
 import mujoco
 import numpy as np
@@ -118,9 +117,8 @@ class Body:
         drawn = {name: self._rng.uniform(*span) for name, span in VARIED.items()}
         model, nominal, torso = self.model, g1_model(), self.model.body("torso_link").id
         if not self._stated:
-            self.motors = replace(
-                self.motors, **{name: drawn[name] for name in ("stiffness", "damping", "latency")}
-            )
+            stiffness, damping, latency = drawn["stiffness"], drawn["damping"], drawn["latency"]
+            self.motors = G1Motors(self.motors.variant, stiffness, damping, latency)
         model.geom_friction[:, 0] = drawn["friction"]
         model.dof_frictionloss[6:] = drawn["joint friction"]
         model.body_mass = nominal.body_mass * drawn["leg and arm mass"]
