@@ -53,6 +53,11 @@ def _launch(arguments: Arguments, mug: bool) -> list[Process]:
         raise OnlookerError(f"{policy} is a policy for {task}. Start it with {other}.")
     if arguments.mugs and not (mug and arguments.sim):
         raise OnlookerError("Meshes are for rehearsing `mug` in simulation. Leave out --mugs.")
+    if not (arguments.sim or arguments.dry_run or arguments.rig):
+        raise OnlookerError(
+            "A real Panda needs your camera's pose, table and workspace, and the policy holds the "
+            "simulated ones. Run `onlooker calibrate`, and give its file with --rig."
+        )
     return [
         *([simulated_panda(arguments, task)] if arguments.sim else []),
         *(mug_nodes if mug else graph_nodes)(policy, arguments.rig),

@@ -14,7 +14,7 @@ _HIGHEST = {
     "joint_speed_share": 1.0,
     "joint_margin": 0.5,
 }
-_LONGEST_WAIT = 10.0
+_LONGEST_WAIT, _SLOWEST_RATE_HZ = 10.0, 20.0
 
 
 @dataclass(frozen=True)
@@ -46,3 +46,8 @@ class Limits:
                     f"The parameter {name} is {value:g}. Give more than 0 and at most "
                     f"{highest:g}, in metres, radians and seconds."
                 )
+        if self.command_rate_hz < _SLOWEST_RATE_HZ:
+            raise OnlookerError(
+                f"The parameter command_rate_hz is {self.command_rate_hz:g}, and braking waits for "
+                f"the next command. Give {_SLOWEST_RATE_HZ:g} or more."
+            )

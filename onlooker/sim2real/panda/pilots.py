@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -130,7 +130,7 @@ def _with_hand(
     """The joints are newer than the image, so the hand's box comes from them."""
     size = (panda.FINGER_WIDTH, opening, panda.FINGER_LENGTH)
     values = (hand.position, size, hand.quat_wxyz, 1.0, NodeState.SEEN)
-    arrays = {
+    arrays: dict[str, Any] = {
         name: np.concatenate([getattr(objects, name), np.array([[value]])], axis=1)
         for name, value in zip(NODE_FIELDS, values, strict=True)
     }

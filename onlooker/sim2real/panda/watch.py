@@ -84,7 +84,8 @@ class Watch:
         limits, joints, goal = self._limits, self.joints, self.goal
         yield from self._arm_faults(now, () if self._dry_run else tuple(_NOT_MOVING))
         yield _unusable(topics.FINGER_STATES, self.fingers, now, limits.driver_timeout)
-        yield _late("the policy's process", goal and goal.time, now, limits.policy_timeout)
+        heard = goal.time if goal else None
+        yield _late("the policy's process", heard, now, limits.policy_timeout)
         assert goal and joints
         yield _late("the camera", goal.observed, now, limits.camera_timeout)
         room = np.minimum(panda.JOINT_HIGH - joints.positions, joints.positions - panda.JOINT_LOW)

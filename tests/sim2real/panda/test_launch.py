@@ -40,6 +40,12 @@ def test_a_policy_in_the_wrong_launch_is_sent_to_the_right_one(tmp_path):
         panda_mug(Arguments(tmp_path, policy=find_policy("drawer")))
 
 
+def test_a_real_arm_needs_a_rig_file_unless_nothing_is_sent(tmp_path):
+    with pytest.raises(OnlookerError, match="onlooker calibrate"):
+        panda_task(Arguments(tmp_path))
+    assert "supervisor" in [each.name for each in panda_task(Arguments(tmp_path, dry_run=True))]
+
+
 def test_a_rig_file_may_slow_the_arm_but_not_change_the_policys_rate(tmp_path):
     rig = tmp_path / "rig.toml"
     rig.write_text("format_version = 1\n[arm]\ntarget_linear_speed = 0.1")

@@ -299,3 +299,8 @@ def test_a_dry_run_needs_no_controller():
 def test_an_implausible_limit_is_refused_by_name(name, value):
     with pytest.raises(OnlookerError, match=name):
         Limits(**{name: value})
+
+
+def test_a_command_rate_too_slow_to_brake_in_time_is_refused():
+    with pytest.raises(OnlookerError, match="command_rate_hz is 5"):
+        Limits(command_rate_hz=5)
