@@ -2,14 +2,13 @@
 
 import shutil
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import folder_contents, locked_folder
+from onlooker.core.files import folder_contents, locked_folder, unused_run_folder
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
@@ -57,7 +56,7 @@ def calibrate(
 ) -> CalibrateResult:
     _check(square, views, seed)
     before = read_rig(rig) if rig.exists() else Rig()
-    out = out or _unused_folder()
+    out = out or unused_run_folder("calibrate")
     _check_folder(out, sim)
     with locked_folder(out):
         write_pdf(out / _BOARD, square)
@@ -98,11 +97,6 @@ def _check(square: float, views: int, seed: int) -> None:
         )
     if not LEAST_VIEWS <= views <= _MOST_VIEWS:
         raise OnlookerError(f"--views is {views}. Ask for {LEAST_VIEWS} to {_MOST_VIEWS}.")
-
-
-def _unused_folder() -> Path:
-    folders = (Path("runs", f"calibrate-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder_contents(folder))
 
 
 def _check_folder(out: Path, sim: bool) -> None:

@@ -76,8 +76,13 @@ class _Problem:
 
     def closed_form(self) -> _Fit:
         moves, seen = np.linalg.inv(self._links), self._seen
-        parts = (list(p[:, :3, columns]) for p in (moves, seen) for columns in (slice(3), [3]))
-        turn, shift = cv2.calibrateHandEye(*parts, method=cv2.CALIB_HAND_EYE_PARK)
+        turn, shift = cv2.calibrateHandEye(
+            list(moves[:, :3, :3]),
+            list(moves[:, :3, 3:]),
+            list(seen[:, :3, :3]),
+            list(seen[:, :3, 3:]),
+            method=cv2.CALIB_HAND_EYE_PARK,
+        )
         if not (np.isfinite(turn).all() and np.linalg.det(turn) > 0):
             raise _disagreement("no pose of the camera fits them")
         camera = _matrix(Rotation.from_matrix(turn).as_rotvec(), shift)
