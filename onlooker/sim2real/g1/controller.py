@@ -8,6 +8,7 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
+from onlooker.core.rotations import matrix_of
 from onlooker.runtime.blending import heading_of, starting_at
 from onlooker.runtime.tracker import Tracker
 from onlooker.sim2real.g1.balance import Balance
@@ -30,7 +31,7 @@ from onlooker.sim2real.g1.settings import Settings
 from onlooker.sim2real.g1.variants import check_machine, gains_of
 from onlooker.sim2real.g1.wire import Command, State
 
-_HANGING_LOAD = 0.35
+_HANGING_LOAD, _HANGING_TILT_DEGREES = 0.35, 35
 _EARLY = 0.001  # A state this much before a period's end still begins the next one.
 
 
@@ -53,7 +54,8 @@ class Controller:
         self.queue: deque[Clip] = deque()
         self.state: State | None = None
         self.balance: Balance | None = None
-        self.now = self.estimated = self._sensed = self._due = -np.inf
+        self.now = self.estimated = self._sensed = self._due = self._asked = -np.inf
+        self._excused = False
         self._accelerations, self._began = list[np.ndarray](), False
         self._ramp_start, self._ramped = g1.STANDING_JOINTS, 0.0
         self._home = np.zeros(2)
@@ -78,7 +80,10 @@ class Controller:
         if state is None:
             return None
         age, timeout = now - self._sensed, self.settings.state_timeout
-        if age > timeout:
+        # After a pause of this process, timers run before the states that are waiting to be read.
+        self._excused = now - self._asked > timeout / 2 and not self._excused
+        self._asked = now
+        if age > timeout and not self._excused:
             self.damp(f"no usable state for {age:.2f} s")
         elif age > timeout / 2 and self.mode == TRACK:
             self.fault(f"no usable state for {age:.2f} s")
@@ -103,11 +108,16 @@ class Controller:
         self._estimate(self.state)
         if self.balance:
             self._watch(self.balance, self.state)
+        elif self.mode == RAMP and (fault := _motor_fault(self.state) or _leaning(self.state)):
+            self.damp(fault)
         if self.balance:
             self.balance.settle(self.state)
 
     def arm(self) -> str:
-        check_machine(self._ready("arm", PASSIVE, DAMP).machine, self.settings.machine)
+        state = self._ready("arm", PASSIVE, DAMP)
+        check_machine(state.machine, self.settings.machine)
+        if leaning := _leaning(state):
+            raise OnlookerError(f"Cannot arm: {leaning}. Hoist the robot upright.")
         if self._checks_load and self.estimator.load > _HANGING_LOAD:
             raise OnlookerError(f"{self._load()}, and the robot would drop. Hoist it, then arm.")
         self.arming = True
@@ -204,10 +214,11 @@ class Controller:
     def _watch(self, balance: Balance, state: State) -> None:
         if fall := balance.fall(state):
             self.damp(fall)
+        elif broken := _motor_fault(state):
+            self.fault(broken)
         elif self.mode == TRACK:
             outside = np.linalg.norm(self.estimator.position[:2] - self._home)
             faults = (
-                _motor_fault(state),
                 self.odometry and self.odometry.fault(self.now),
                 balance.straying(),
                 outside > self.settings.workspace_radius and "the robot has left its workspace",
@@ -241,6 +252,11 @@ class Controller:
 
     def _load(self) -> str:
         return f"The feet carry {max(self.estimator.load, 0):.0%} of the weight"
+
+
+def _leaning(state: State) -> str:
+    degrees = np.degrees(np.arccos(matrix_of(state.quat_wxyz)[2, 2].clip(-1, 1)))
+    return f"the pelvis is tilted {degrees:.0f}°" if degrees > _HANGING_TILT_DEGREES else ""
 
 
 def _motor_fault(state: State) -> str:

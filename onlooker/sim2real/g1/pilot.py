@@ -20,6 +20,7 @@ from onlooker.sim2real.g1.settings import Settings
 from onlooker.sim2real.g1.wire import Command
 
 SUPERVISOR_TIMEOUT = 0.5
+_RIVAL_QUIET_SECONDS, _RIVAL_PATIENCE_SECONDS = 0.2, 1.0
 _UNWATCHED = "no supervisor is watching"
 
 
@@ -39,6 +40,7 @@ class Pilot(Console):
         self._reader, self._reading = ThreadPoolExecutor(1), deque[Future[Clip]]()
         self._supervisor, self._heard = "", -math.inf
         self._beat, self._quiet_until = math.inf, -math.inf
+        self._rival_heard, self._released = -math.inf, math.inf
 
     @property
     def safe(self) -> bool:
@@ -59,6 +61,11 @@ class Pilot(Console):
     def hear_supervisor(self, stance: str, now: float) -> None:
         self._supervisor, self._heard = stance, now
         self.relieved |= stance == IN_CHARGE
+
+    def hear_command(self, command: Command, now: float) -> None:
+        """From the robot's command topic, while this process itself sends at most damping."""
+        if command.stiffness.any() or command.torque.any():
+            self._rival_heard = now
 
     def hear_odometry(self, pose: tuple[np.ndarray, np.ndarray], stamp: float, now: float) -> None:
         controller = self.controller
@@ -83,7 +90,7 @@ class Pilot(Console):
         self._collect_motions()
         self._watch_supervisor(now)
         if not self.controller.arming:
-            self.release = None
+            self.release, self._released = None, math.inf
             return None
         try:
             return self._finish_arming(now)
@@ -147,6 +154,9 @@ class Pilot(Console):
             self.release = self.release or Release(now)
             if not self.release.done:
                 return self.release.request(now)
-        self.release = None
-        self.controller.begin_ramp()
+        self._released = min(self._released, now)
+        if now - self._rival_heard > _RIVAL_QUIET_SECONDS:
+            self.controller.begin_ramp()
+        elif now - self._released > _RIVAL_PATIENCE_SECONDS:
+            raise OnlookerError("Another program is sending commands to the robot. Stop it.")
         return None

@@ -1,17 +1,23 @@
 """The node that runs a tracker on the G1."""
 
+from contextlib import suppress
+
 from nav_msgs.msg import Odometry
 from rclpy.qos import qos_profile_sensor_data
+from rclpy.subscription import Subscription
 from std_msgs.msg import Bool, String
 from unitree_api.msg import Request, Response
+from unitree_hg.msg import LowCmd
 
 from onlooker.core.errors import OnlookerError
 from onlooker.sim2real.g1 import topics
 from onlooker.sim2real.g1.console import REQUESTS
 from onlooker.sim2real.g1.limits import PERIOD
 from onlooker.sim2real.g1.link import Link
+from onlooker.sim2real.g1.modes import DAMP, PASSIVE
 from onlooker.sim2real.g1.pilot import Pilot
 from onlooker.sim2real.g1.settings import Settings as Settings
+from onlooker.sim2real.g1.wire import Command
 from onlooker.sim2real.ros.messages import pose_of, seconds_of
 from onlooker.sim2real.ros.node import Node, run
 from onlooker.sim2real.ros.topics import HEARTBEAT, STOP_BUTTON
@@ -21,6 +27,7 @@ class PolicyNode(Link[Pilot]):
     def __init__(self) -> None:
         super().__init__("policy", Pilot)
         pilot, settings, subscribe = self.duty, self.duty.settings, self.create_subscription
+        self._rivals: Subscription | None = None
         self._heartbeats = self.create_publisher(String, HEARTBEAT, 10)
         subscribe(String, topics.SUPERVISION, self._on_supervision, 10)
         subscribe(String, topics.MOTION, lambda file: pilot.send_motion(file.data), 100)
@@ -50,6 +57,22 @@ class PolicyNode(Link[Pilot]):
         self.act(now)
         if self.duty.is_heartbeat_due(now):
             self._beat(now)
+        self._listen_for_rivals()
+
+    def _listen_for_rivals(self) -> None:
+        """Only while it could be armed: to read its own commands would delay the next."""
+        idle = self.duty.controller.mode in (PASSIVE, DAMP) and not self.duty.settings.dry_run
+        if idle and not self._rivals:
+            self._rivals = self.create_subscription(
+                LowCmd, topics.COMMAND, self._on_command, qos_profile_sensor_data, raw=True
+            )
+        elif self._rivals and not idle:
+            self.destroy_subscription(self._rivals)
+            self._rivals = None
+
+    def _on_command(self, message: bytes) -> None:
+        with suppress(ValueError):  # The robot ignores such a command too.
+            self.duty.hear_command(Command.decode(message), self.now())
 
     def _beat(self, now: float) -> None:
         self._heartbeats.publish(String(data=self.duty.heartbeat(now).encode()))

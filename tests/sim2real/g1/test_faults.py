@@ -80,6 +80,18 @@ def test_a_policy_node_that_wakes_from_a_pause_leaves_the_robot_to_the_superviso
     assert pilot.command(now + 0.02) is None and pilot.last_command() is None
 
 
+@pytest.mark.parametrize("states_come", [True, False])
+def test_a_pause_of_the_process_in_charge_is_not_taken_for_a_silent_robot(standing, states_come):
+    standing.alive.remove(standing.pilot)
+    standing.wait(0.2)
+    supervisor = standing.supervisor
+    standing.body.advance(0.16)
+    supervisor.command(standing.body.time)  # Its timer wakes first.
+    standing.garble = lambda state: state if states_come else None
+    standing.tick()
+    assert supervisor.in_charge and standing.status[0] == (STAND if states_come else DAMP)
+
+
 def test_select_damps_even_if_it_went_down_as_the_policy_node_died(walking):
     walking.alive.remove(walking.pilot)
     for _ in range(6):

@@ -1,3 +1,4 @@
+import itertools
 import json
 import signal
 
@@ -9,12 +10,14 @@ import onlooker
 from onlooker.core import g1
 from onlooker.policies.library import find_policy
 from onlooker.sim2real.g1.modes import DAMP, FINISHED, HOLDING, STAND, TRACK
-from onlooker.sim2real.g1.wire import Command
+from onlooker.sim2real.g1.wire import Command, State
+
+LIMP = *np.zeros((3, 29)), np.array([1.0, 0, 0, 0]), np.zeros(3), np.array([0, 0, 9.81])
 
 
-def start(ros, name, **parameters):
+def start(ros, name, lockstep=True, **parameters):
     module = f"onlooker.sim2real.g1.{name}_node"
-    return ros.start(name, module, policy=find_policy("track"), lockstep=True, **parameters)
+    return ros.start(name, module, policy=find_policy("track"), lockstep=lockstep, **parameters)
 
 
 def listen_to_status(ros):
@@ -86,17 +89,14 @@ def test_a_dry_run_has_no_way_to_the_motors(ros):
     from sensor_msgs.msg import JointState
     from unitree_hg.msg import LowState
 
-    from onlooker.sim2real.g1.wire import State
-
     for name in ("policy", "supervisor"):
         start(ros, name, dry_run=True)
     ros.lead(["policy", "supervisor"], 0.02)
     status, states = listen_to_status(ros), ros.publisher(LowState, "/lowstate")
     shown = ros.listen(JointState, "/onlooker/dry_run/joint_targets")
-    limp = *np.zeros((3, 29)), np.array([1.0, 0, 0, 0]), np.zeros(3), np.array([0, 0, 9.81])
 
     def tick(turns=ros.step):
-        states.publish(State(round(1000 * ros.node.now()), 5, *limp).encode())
+        states.publish(State(round(1000 * ros.node.now()), 5, *LIMP).encode())
         turns()
 
     ros.step = tick
@@ -109,6 +109,38 @@ def test_a_dry_run_has_no_way_to_the_motors(ros):
     assert "Dry run: the most torque" in ros.log("policy")
     for topic in ("/lowcmd", "/api/motion_switcher/request"):
         assert ros.node.count_publishers(topic) == 0
+
+
+def test_on_a_real_clock_it_yields_to_a_rival_ramps_and_is_damped_by_its_supervisor(ros):
+    from unitree_hg.msg import LowCmd, LowState
+
+    patient = {"lockstep": False, "state_timeout": 1.0, "heartbeat_timeout": 1.0}
+    policy = start(ros, "policy", release=False, ramp_seconds=1.0, **patient)
+    start(ros, "supervisor", **patient)
+    status, states = listen_to_status(ros), ros.publisher(LowState, "/lowstate")
+    rival, commands, ticks = ros.publisher(LowCmd, "/lowcmd"), [], itertools.count(0, 20)
+    theirs = [Command(5, g1.STANDING_JOINTS, g1.STIFFNESS, g1.DAMPING).encode()]
+
+    def be_the_robot():
+        states.publish(State(next(ticks), 5, *LIMP).encode())
+        for command in theirs:
+            rival.publish(command)
+
+    def arm_until(done):
+        ros.until(done, lambda: (ros.call("/onlooker/arm"), ros.run_for(1.5)))
+
+    ros.node.every(0.02, be_the_robot)
+    ros.until(lambda: rival.get_subscription_count() and status("barred") == "")
+    arm_until(lambda: "Another program is sending" in ros.log("policy"))
+    assert "ramp:" not in ros.log("policy")
+
+    theirs.clear()
+    ros.node.create_subscription(LowCmd, "/lowcmd", commands.append, 100, raw=True)
+    arm_until(lambda: "ramp: armed" in ros.log("policy") and commands)
+    assert Command.decode(commands[0]).stiffness == pytest.approx(g1.STIFFNESS)
+    policy.kill()
+    ros.until(lambda: "damp: the policy node is silent" in ros.log("supervisor"))
+    ros.until(lambda: not Command.decode(commands[-1]).stiffness.any())
 
 
 @pytest.mark.usefixtures("ros_python")

@@ -15,7 +15,7 @@ from onlooker.runtime.motion_file import read_motion
 from onlooker.sim2real.g1.launch import g1_track
 from onlooker.sim2real.g1.modes import DAMP, FINISHED, HOLDING, PASSIVE, RAMP, STAND, TRACK
 from onlooker.sim2real.g1.settings import Settings
-from onlooker.sim2real.g1.wire import Button
+from onlooker.sim2real.g1.wire import Button, Command
 from onlooker.sim2real.launching.description import Arguments
 
 
@@ -93,6 +93,37 @@ def test_arming_is_refused_while_it_would_be_unsafe(standing):
     # To release the controller of a robot that is on its feet would drop it.
     standing.pilot.request("damp", "a test")
     assert "Hoist it" in refusal(standing, "arm")
+
+
+@pytest.mark.parametrize(
+    ("change", "why"),
+    [
+        ({"quat_wxyz": np.array([1, 0, 1, 0]) / np.sqrt(2)}, "the pelvis is tilted 90°"),
+        ({"motor_errors": (2, *[0] * 28)}, "left_hip_pitch_joint reports error 2"),
+    ],
+)
+def test_a_robot_that_is_down_or_broken_leaves_the_ramp_and_is_not_armed_again(change, why):
+    rehearsal = hanging()
+    press(rehearsal, Button.START)
+    rehearsal.wait(0.3)
+    assert rehearsal.status[0] == RAMP
+    rehearsal.garble = lambda state: replace(state, **change)
+    rehearsal.wait(0.04)
+    assert rehearsal.status == (DAMP, why) and not rehearsal.commands[-1][1].stiffness.any()
+    assert why in refusal(rehearsal, "arm")
+
+
+def test_another_program_that_commands_the_robot_is_never_fought():
+    rehearsal, theirs = hanging(), Command(5, g1.STANDING_JOINTS, g1.STIFFNESS, g1.DAMPING)
+    rehearsal.each_tick = lambda: rehearsal.pilot.hear_command(theirs, rehearsal.body.time)
+    press(rehearsal, Button.START)
+    rehearsal.wait(1.5)
+    assert "Another program" in rehearsal.statuses[-1]["refusal"] and not rehearsal.commands
+    # A controller's last commands may still arrive as it is released.
+    press(rehearsal, Button.START)
+    rehearsal.each_tick = lambda: None
+    rehearsal.wait(0.4)
+    assert rehearsal.status[0] == RAMP
 
 
 def test_a_controller_that_is_never_released_is_never_fought():
