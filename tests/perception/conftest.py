@@ -1,3 +1,4 @@
+from concurrent.futures import ThreadPoolExecutor
 from fractions import Fraction
 
 import av
@@ -48,7 +49,12 @@ def encode():
             container.mux(stream.encode())
         return path
 
-    return encode
+    # Under root, SVT-AV1 gives its caller's thread real-time priority, which starves other tests.
+    def encode_in_a_thread(*arguments, **options):
+        with ThreadPoolExecutor(1) as pool:
+            return pool.submit(encode, *arguments, **options).result()
+
+    return encode_in_a_thread
 
 
 @pytest.fixture

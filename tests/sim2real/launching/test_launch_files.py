@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
@@ -56,8 +57,8 @@ def test_the_parameter_files_hold_what_the_nodes_use_without_them(ros, tmp_path)
     for name, package in LAUNCHES.items():
         launch = getattr(import_module(f"onlooker.sim2real.{package}.launch"), name)
         for sim in (False, True) if package == "g1" else (False,):
-            plain = Arguments(tmp_path, sim)
-            with_file = Arguments(tmp_path, sim, params=LAUNCH / f"{name}.yaml")
+            plain = Arguments(tmp_path, sim, dry_run=package == "panda")
+            with_file = replace(plain, params=LAUNCH / f"{name}.yaml")
             nodes = [wired(launch(each), each) for each in (plain, with_file)]
             assert nodes[0] != nodes[1]
             assert list(map(settings, nodes[0])) == list(map(settings, nodes[1])), name
