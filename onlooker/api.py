@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
+    from onlooker.workflows.exporting import ExportResult
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
     from onlooker.workflows.motion.bench import TrackBench
@@ -205,12 +206,47 @@ def import_demonstrations(
     out: str | Path,
     *,
     fps: float | None = None,
+    camera: str | None = None,
+    depth: str | None = None,
+    depth_scale: float | None = None,
+    rig: str | Path | None = None,
     progress: Progress = silent,
 ) -> ImportResult:
-    """Add videos and image folders to the demonstrations in `out`: all of them, or none."""
+    """Add videos, image folders, datasets and bags to the demonstrations in `out`: all, or none."""
     from onlooker.workflows.importing import import_demonstrations
 
-    return import_demonstrations(_paths(paths), Path(out), fps=fps, progress=progress)
+    return import_demonstrations(
+        _paths(paths),
+        Path(out),
+        fps=fps,
+        camera=camera,
+        depth=depth,
+        depth_scale=depth_scale,
+        rig=_optional_path(rig),
+        progress=progress,
+    )
+
+
+def export(
+    demos: str | Path,
+    out: str | Path,
+    *,
+    reward: str | Path | None = None,
+    only_successes: bool = False,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> ExportResult:
+    """Write demonstrations as a LeRobot v3 dataset, labelled by the reward of the run `reward`."""
+    from onlooker.workflows.exporting import export
+
+    return export(
+        Path(demos),
+        Path(out),
+        reward=_optional_path(reward),
+        only_successes=only_successes,
+        device=device,
+        progress=progress,
+    )
 
 
 def detect(

@@ -136,14 +136,37 @@ class Record(Command):
 
 @dataclass(kw_only=True)
 class Import(Command):
-    """Turn videos and image folders into demonstrations."""
+    """Turn videos, image folders, datasets and bags into demonstrations."""
 
     paths: Positional[list[Path]]
-    """Videos, folders of videos, or folders of images."""
+    """Videos, image folders, LeRobot datasets, ManiSkill files, ROS 2 bags, or folders of them."""
     out: Annotated[Path, arg(metavar="DIR")]
     """A new folder, or demonstrations to add to."""
     fps: Annotated[float | None, arg(metavar="FLOAT")] = None
-    """The frame rate of image folders. Videos keep their own times."""
+    """The frame rate of image folders and ManiSkill files. The others keep their own times."""
+    camera: Annotated[str | None, arg(metavar="NAME")] = None
+    """The camera or topic, where there are several. A part of its name is enough."""
+    depth: Annotated[str | None, arg(metavar="NAME")] = None
+    """The depth topic or feature, by default the camera's own. `none` leaves depth out."""
+    depth_scale: Annotated[float | None, arg(metavar="METRES")] = None
+    """One unit of depth, by default 0.001 for whole numbers and 1 for floats."""
+    rig: Annotated[Path | None, arg(metavar="FILE")] = None
+    """A rig file with the camera's pose, and its lens if the recording does not give that."""
+
+
+@dataclass(kw_only=True)
+class Export(Command):
+    """Write demonstrations as a LeRobot v3 dataset, labelled and filtered by a reward."""
+
+    demos: Annotated[Positional[Path], arg(metavar="DIR")]
+    """A folder of demonstrations."""
+    out: Annotated[Path, arg(metavar="DATASET")]
+    """A new or empty folder."""
+    reward: Annotated[Path | None, arg(metavar="RUN")] = None
+    """The run folder whose reward gives the progress and stage columns."""
+    only_successes: bool = False
+    """Leave out the episodes that the reward does not judge a success."""
+    device: Device = "auto"
 
 
 @dataclass(kw_only=True)

@@ -33,6 +33,7 @@ COMMANDS = {
     "play": Entry(flags.Play, onlooker.play, summaries.play),
     "record": Entry(flags.Record, onlooker.record, summaries.record),
     "import": Entry(flags.Import, onlooker.import_demonstrations, summaries.imported),
+    "export": Entry(flags.Export, onlooker.export, summaries.exported),
     "detect": Entry(flags.Detect, onlooker.detect, summaries.detection),
     "reward": Entry(flags.Reward, onlooker.reward, summaries.reward),
     "score": Entry(flags.Score, onlooker.score, summaries.score),

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
+    from onlooker.workflows.exporting import ExportResult
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
     from onlooker.workflows.motion.bench import TrackBench
@@ -91,8 +92,22 @@ def imported(result: ImportResult) -> list[str]:
         f"Imported {_count(len(result.episodes), 'episode')}.",
         *(
             f"  {e.name}: {e.source}, {e.frames} frames, {e.seconds:.1f} s, {e.width} x {e.height}"
+            + ", with depth" * e.depth
             for e in result.episodes
         ),
+    ]
+
+
+def exported(result: ExportResult) -> list[str]:
+    return [
+        f"Wrote {_count(result.episodes, 'episode')} and {_count(result.frames, 'frame')}, "
+        f"at {result.fps:g} a second, to {result.out}.",
+        f"Features: {', '.join(result.features)}",
+        *(
+            f"{'Left out' if name in result.left_out else 'No success in'} {name}: {why}"
+            for name, why in result.failures.items()
+        ),
+        *result.warnings,
     ]
 
 

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Vector = tuple[float, float, float]
 
+UNTURNED = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
+
 
 @dataclass(frozen=True)
 class Camera:
@@ -36,6 +38,10 @@ class Camera:
         rotation = (tuple(x), tuple(y), tuple(z))
         cx, cy = (width - 1) / 2, (height - 1) / 2
         return Camera(width, height, focal, focal, cx, cy, position, rotation)
+
+    def at_origin(self) -> Camera:
+        """How a camera is stored whose pose is unknown, or not fixed."""
+        return replace(self, position=(0.0, 0.0, 0.0), rotation=UNTURNED)
 
     def scaled(self, factor: float) -> Camera:
         """The same view at another resolution."""

@@ -121,6 +121,11 @@ def read_rig(path: Path, defaults: Rig | None = None) -> Rig:
     return rig
 
 
+def stated_camera_keys(path: Path) -> set[str]:
+    """Those that a valid rig file gives itself, and does not leave to the simulated camera."""
+    return set(tomllib.loads(path.read_text("utf-8-sig")).get("camera", {}))
+
+
 def plausible_range(section: str, key: str) -> tuple[float, float]:
     setting = _SETTINGS[section][key]
     return setting.low, setting.high

@@ -19,16 +19,30 @@ _FARTHEST = np.iinfo(np.uint16).max
 def in_millimetres(depth: np.ndarray, unit: Unit | None = None) -> Millimetres:
     """Integers are millimetres and floats are metres, unless `unit` says otherwise."""
     unit = unit or ("m" if depth.dtype.kind == "f" else "mm")
-    values = depth.astype(np.float32) * (1000 if unit == "m" else 1)
-    readings = np.isfinite(values) & (values > 0)
-    if (sample := values[::4, ::4][readings[::4, ::4]]).size:
-        metres = float(np.median(sample)) / 1000
-        if not _PLAUSIBLE_METRES[0] <= metres <= _PLAUSIBLE_METRES[1]:
-            raise OnlookerError(
-                f"The depth is implausible: read in {unit}, the scene is {metres:.4g} m away. "
-                f"Set depth_unit to '{'mm' if unit == 'm' else 'm'}'."
-            )
-    return np.where(readings & (values <= _FARTHEST), values.round(), 0).astype(np.uint16)
+    metres_per_unit = 1.0 if unit == "m" else 0.001
+    if (metres := implausible_distance(depth, metres_per_unit)) is not None:
+        raise OnlookerError(
+            f"The depth is implausible: read in {unit}, the scene is {metres:.4g} m away. "
+            f"Set depth_unit to '{'mm' if unit == 'm' else 'm'}'."
+        )
+    return scaled_to_millimetres(depth, metres_per_unit)
+
+
+def implausible_distance(depth: np.ndarray, metres_per_unit: float) -> float | None:
+    """The median reading in metres, if no scene is that near or far."""
+    sample = depth[::4, ::4]
+    readings = sample[np.isfinite(sample) & (sample > 0)]
+    if not readings.size:
+        return None
+    metres = float(np.median(readings)) * metres_per_unit
+    return None if _PLAUSIBLE_METRES[0] <= metres <= _PLAUSIBLE_METRES[1] else metres
+
+
+def scaled_to_millimetres(depth: np.ndarray, metres_per_unit: float) -> Millimetres:
+    if depth.dtype == np.uint16 and metres_per_unit == 0.001:
+        return depth
+    values = depth.astype(np.float32) * (1000 * metres_per_unit)
+    return np.where((values > 0) & (values <= _FARTHEST), values.round(), 0).astype(np.uint16)
 
 
 def write_depth(folder: Path, frame: int, depth: Millimetres) -> None:

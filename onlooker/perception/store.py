@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +39,26 @@ _SET_ASIDE = "interrupted"
 _log = logging.getLogger(__name__)
 
 
+Shots = Iterable[tuple[Frame, Millimetres | None]]
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The LeRobot episode that a demonstration was imported from."""
+
+    dataset: str
+    episode: int
+    fingerprint: str
+    """Of its actions and states. Deleting episodes from a dataset renumbers the rest."""
+
+
+class Footage(NamedTuple):
+    source: str
+    shots: Shots
+    camera: Camera | None
+    origin: Origin | None
+
+
 @dataclass(frozen=True, eq=False)
 class Episode:
     """One demonstration. Frames and graphs are read when asked for."""
@@ -52,6 +72,7 @@ class Episode:
     has_video: bool
     camera: Camera | None
     task: str | None
+    origin: Origin | None = None
 
     @property
     def name(self) -> str:
@@ -170,21 +191,19 @@ def add_episode(
     return _open_episode(staged.final_paths[0])
 
 
-def add_recordings(
-    folder: Path, recordings: Iterable[tuple[str, Iterable[Frame]]]
-) -> list[Episode]:
-    """Add an episode for each source name and its frames: all of them or, on an error, none."""
+def add_recordings(folder: Path, recordings: Iterable[Footage]) -> list[Episode]:
+    """Add an episode for each: all of them or, on an error, none."""
     with _staging(folder) as staged:
-        for source, frames in recordings:
+        for source, shots, camera, origin in recordings:
             path = staged.new_folder()
-            times, size = _write_frames(path, frames)
-            _describe(path, source, times, size, True, None, None)
+            times, size = _write_shots(path, shots)
+            _describe(path, source, times, size, True, camera, None, origin)
     return [_open_episode(path) for path in staged.final_paths]
 
 
 def add_live_episode(
     folder: Path,
-    shots: Iterable[tuple[Frame, Millimetres | None]],
+    shots: Shots,
     graph_at: Callable[[NDArray[np.float64]], SceneGraph[np.ndarray] | None],
     *,
     source: str,
@@ -194,14 +213,7 @@ def add_live_episode(
     """Add the next episode, writing each frame and its depth as they come."""
     with _staging(folder) as staged:
         path = staged.new_folder()
-
-        def frames() -> Iterator[Frame]:
-            for number, (frame, depth) in enumerate(shots):
-                if depth is not None:
-                    write_depth(path / _DEPTH, number, depth)
-                yield frame
-
-        times, size = _write_frames(path, frames())
+        times, size = _write_shots(path, shots)
         _describe(path, source, times, size, True, camera, task)
         if (graph := graph_at(times)) is not None:
             _open_episode(path).save_graph(graph)
@@ -268,6 +280,16 @@ def _numbered_folders(folder: Path) -> dict[int, Path]:
     return {int(match[1]): path for match, path in matches if match}
 
 
+def _write_shots(path: Path, shots: Shots) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    def frames() -> Iterator[Frame]:
+        for number, (frame, depth) in enumerate(shots):
+            if depth is not None:
+                write_depth(path / _DEPTH, number, depth)
+            yield frame
+
+    return _write_frames(path, frames())
+
+
 def _write_frames(
     path: Path, frames: Iterable[Frame]
 ) -> tuple[NDArray[np.float64], tuple[int, int]]:
@@ -294,6 +316,7 @@ def _describe(
     has_video: bool,
     camera: Camera | None,
     task: str | None,
+    origin: Origin | None = None,
 ) -> None:
     description = {
         "format_version": FORMAT_VERSION,
@@ -303,6 +326,7 @@ def _describe(
         "height": size[1],
         "has_video": has_video,
         "camera": asdict(camera) if camera else None,
+        "origin": asdict(origin) if origin else None,
         "times": _checked_times(times).tolist(),
     }
     write_json(path / _DESCRIPTION, description)
@@ -329,12 +353,17 @@ def _open_episode(path: Path) -> Episode:
             has_video=bool(description["has_video"]),
             camera=_camera(description["camera"]) if description.get("camera") else None,
             task=description.get("task"),
+            origin=_origin(description["origin"]) if description.get("origin") else None,
         )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise OnlookerError(
             f"{path / _DESCRIPTION} is damaged ({error!r}). Restore it from a copy, or remove "
             "the episode's folder."
         ) from error
+
+
+def _origin(fields: dict[str, Any]) -> Origin:
+    return Origin(str(fields["dataset"]), int(fields["episode"]), str(fields["fingerprint"]))
 
 
 def _camera(fields: dict[str, Any]) -> Camera:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from fractions import Fraction
 from itertools import chain
 from pathlib import Path
@@ -44,21 +45,46 @@ def read_video(path: Path) -> Iterator[Frame]:
 
     Damage may only show at the end, so trust nothing until the iterator is exhausted.
     """
-    if not path.is_file():
-        cause = "is not a file" if path.exists() else "does not exist"
-        raise OnlookerError(f"{path} {cause}. Give the path of a video.")
-    if path.stat().st_size == 0:
-        raise OnlookerError(f"{path} is empty (0 bytes). {_COPY_AGAIN}")
-    options = {"format_whitelist": _CONTAINERS}
-    try:
-        with av.open(
-            str(path.absolute()), container_options=options, metadata_errors="replace"
-        ) as container:
-            yield from _displayed_frames(path, container)
-    except av.FFmpegError as error:
-        raise OnlookerError(
-            f"{path} is damaged, cut short or not a video ({error.strerror}). {_COPY_AGAIN}"
-        ) from error
+    with _opened(path) as container:
+        yield from _displayed_frames(path, container)
+
+
+def read_stretch(
+    path: Path, start: float, count: int, fps: float, *, depth: bool = False
+) -> Iterator[np.ndarray]:
+    """`count` images from `start` seconds on, out of a file that may hold many recordings."""
+    with _opened(path) as container:
+        stream = _main_stream(path, container)
+        check_resolution(path, stream.width, stream.height)
+        if start > 0 and stream.time_base:
+            container.seek(round(start / stream.time_base), stream=stream)
+        slack, reformatter = 0.5 / fps, VideoReformatter()
+        frames = (f for f in _decoded_frames(path, container, stream) if f[0] > start - slack)
+        for due in start + np.arange(count) / fps:
+            time, frame = next(frames, (0.0, None))
+            if frame is None or abs(time - due) > slack:
+                raise OnlookerError(
+                    f"{path} has no frame at {due:.3f} s, where its dataset lists one. "
+                    "Copy or download the dataset again."
+                )
+            if depth:
+                yield _readings(path, frame)
+            else:
+                yield reformatter.reformat(frame, format="rgb24", threads=1).to_ndarray()
+
+
+def read_depth_video(path: Path) -> Iterator[np.ndarray]:
+    """Each frame's values as they are stored, in whatever unit."""
+    with _opened(path) as container:
+        stream = _main_stream(path, container)
+        check_resolution(path, stream.width, stream.height)
+        for _, frame in _decoded_frames(path, container, stream):
+            yield _readings(path, frame)
+
+
+def holds_depth(path: Path) -> bool:
+    with _opened(path) as container:
+        return _is_deep_grey(_main_stream(path, container).format)
 
 
 def write_video(path: Path, frames: Iterable[Image], fps: float) -> None:
@@ -66,8 +92,24 @@ def write_video(path: Path, frames: Iterable[Image], fps: float) -> None:
     write_timed_video(path, (Frame(index / fps, image) for index, image in enumerate(frames)))
 
 
+def write_training_video(path: Path, frames: Iterable[Image], fps: int) -> None:
+    """As `write_video`, for readers that jump to single frames and trust the declared rate."""
+    timed = (Frame(index / fps, image) for index, image in enumerate(frames))
+    _encode(path, timed, Fraction(1, fps), fps, {"g": "2"})
+
+
 def write_timed_video(path: Path, frames: Iterable[Frame]) -> None:
     """As `write_video`, with each frame at its own time."""
+    _encode(path, frames, _TIME_BASE, None, {})
+
+
+def _encode(
+    path: Path,
+    frames: Iterable[Frame],
+    time_base: Fraction,
+    rate: int | None,
+    options: dict[str, str],
+) -> None:
     remaining = iter(frames)
     first = next(remaining, None)
     if first is None:
@@ -80,11 +122,11 @@ def write_timed_video(path: Path, frames: Iterable[Frame]) -> None:
     ):
         # Without B-frames, the container's duration is right at a variable rate too.
         stream = container.add_stream(
-            "libx264", options={"crf": "18", "preset": "veryfast", "bf": "0"}
+            "libx264", rate, options={"crf": "18", "preset": "veryfast", "bf": "0", **options}
         )
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
-        stream.time_base = stream.codec_context.time_base = _TIME_BASE
+        stream.time_base = stream.codec_context.time_base = time_base
         stream.codec_context.colorspace = _BT601
         reformatter = VideoReformatter()
         pts = -1
@@ -93,8 +135,8 @@ def write_timed_video(path: Path, frames: Iterable[Frame]) -> None:
                 raise ValueError(f"frame of shape {image.shape}, expected {(height, width, 3)}")
             rgb = av.VideoFrame.from_ndarray(np.pad(image, padding, mode="edge"), "rgb24")
             frame = reformatter.reformat(rgb, format="yuv420p", threads=1)
-            pts = max(pts + 1, round(time / _TIME_BASE))
-            frame.pts, frame.time_base = pts, _TIME_BASE
+            pts = max(pts + 1, round(time / time_base))
+            frame.pts, frame.time_base = pts, time_base
             container.mux(stream.encode(frame))
         container.mux(stream.encode())
 
@@ -113,6 +155,38 @@ def check_length(path: Path, seconds: float, frames: int) -> None:
             f"{path} is longer than the limit of {MAX_SECONDS // 60} minutes or {MAX_FRAMES:,} "
             "frames. Split it into one video for each demonstration."
         )
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[InputContainer]:
+    if not path.is_file():
+        cause = "is not a file" if path.exists() else "does not exist"
+        raise OnlookerError(f"{path} {cause}. Give the path of a video.")
+    if path.stat().st_size == 0:
+        raise OnlookerError(f"{path} is empty (0 bytes). {_COPY_AGAIN}")
+    options = {"format_whitelist": _CONTAINERS}
+    try:
+        with av.open(
+            str(path.absolute()), container_options=options, metadata_errors="replace"
+        ) as container:
+            yield container
+    except av.FFmpegError as error:
+        raise OnlookerError(
+            f"{path} is damaged, cut short or not a video ({error.strerror}). {_COPY_AGAIN}"
+        ) from error
+
+
+def _is_deep_grey(layout: av.VideoFormat | None) -> bool:
+    return layout is not None and len(layout.components) == 1 and layout.components[0].bits > 8
+
+
+def _readings(path: Path, frame: av.VideoFrame) -> np.ndarray:
+    if not _is_deep_grey(frame.format):
+        raise OnlookerError(
+            f"{path} is {frame.format.name}, so it holds a picture of depth and no distances. "
+            "Save depth as 16-bit grey (FFV1 in MKV), or import with --depth none."
+        )
+    return frame.to_ndarray()
 
 
 def _displayed_frames(path: Path, container: InputContainer) -> Iterator[Frame]:

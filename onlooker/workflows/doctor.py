@@ -49,6 +49,7 @@ def doctor() -> Diagnosis:
         _imports("training", "teach, train, reward", (*_TRAINING, "tensorboard")),
         _imports("mugs", "train, eval and play for mug", ("trimesh", "joblib")),
         _imports("video", "import, record, reports", _PICTURES),
+        _imports("datasets", "export; import of LeRobot and ManiSkill", ("pyarrow", "h5py")),
         _imports("viewer", "play in a browser", ("viser",)),
         _imports("tracking", "detect; reward and score on videos", ("cv2",)),
         _imports(
@@ -59,7 +60,7 @@ def doctor() -> Diagnosis:
         ),
         _cuda(),
         _imports("gpu physics", "--device cuda", ("mujoco_warp",), _ADD_EXTRA.format("gpu")),
-        _imports("bags", "deploy, replay", ("rosbags", "yaml")),
+        _imports("bags", "deploy, replay; import of bags", ("rosbags", "yaml")),
         _ros(
             "ros", "deploy, calibrate, record --ros", ("rclpy", "sensor_msgs.msg", "std_srvs.srv")
         ),

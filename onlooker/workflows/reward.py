@@ -20,6 +20,7 @@ from onlooker.graph_reward.export import export_reward
 from onlooker.graph_reward.learning import LearnedReward, learn_reward
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import require_several
+from onlooker.perception.datasets.recording import NO_DEPTH, Choices
 from onlooker.perception.names import nodes_for
 from onlooker.perception.sources import find_recordings
 from onlooker.perception.store import Episode, is_demonstrations, open_episodes
@@ -163,7 +164,7 @@ def _episodes_with_graphs(
             f"Add them to it with `onlooker import --out {stored[0]}`, then give that folder alone."
         )
     episodes = open_episodes(stored[0]) if stored else []
-    given = episodes or find_recordings(paths)
+    given = episodes or find_recordings(paths, Choices(depth=NO_DEPTH))
     require_several([str(recording.path) for recording in given])
     graphs = (episode.graph() for episode in episodes)
     if stored and all(g is not None and set(objects) <= set(g.track_ids) for g in graphs):
@@ -180,7 +181,7 @@ def _episodes_with_graphs(
         for episode in episodes:
             shutil.copytree(episode.path, demos / episode.name)
     else:
-        import_demonstrations(paths, demos, progress=progress)
+        import_demonstrations(paths, demos, depth=NO_DEPTH, progress=progress)
     detect(demos, objects, model=_detector(), device=device, progress=progress)
     return open_episodes(demos)
 

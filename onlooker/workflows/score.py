@@ -10,15 +10,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, read_json
+from onlooker.core.files import atomic_path
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
-from onlooker.perception.graphs import ObjectNotFoundError, track_objects
-from onlooker.perception.owlvit import OwlVit
+from onlooker.perception.graphs import ObjectNotFoundError
 from onlooker.perception.store import is_demonstrations, open_episodes
 from onlooker.perception.video import Frame, read_video
 from onlooker.runtime.reward import Judgement, Reward, missing_objects
-from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX
+from onlooker.workflows.judging import Judge
 
 
 @dataclass(frozen=True)
@@ -45,12 +44,8 @@ def score(
     `out` is the plot's .png file or a folder for it, by default `run/scores`.
     """
     run, video = Path(run), Path(video)
-    if not (run / REWARD_JSON).is_file():
-        cause = "holds no learned reward" if run.exists() else "does not exist"
-        raise OnlookerError(f"{run} {cause}. Give the --out folder of `onlooker reward`.")
-    detector = read_json(run / REWARD_JSON, FORMAT_VERSION).get("detector")
-    reward = Reward(run / REWARD_ONNX)
-    graph = _graph_to_judge(video, reward, detector, device, progress)
+    judge = Judge(run, device)
+    reward, graph = judge.reward, _graph_to_judge(video, judge, progress)
     judgement = reward.judge(graph)
     plot = Path(out or run / "scores")
     if plot.suffix.lower() != ".png":
@@ -66,9 +61,7 @@ def score(
     )
 
 
-def _graph_to_judge(
-    video: Path, reward: Reward, detector: str | None, device: str, progress: Progress
-) -> SceneGraph[np.ndarray]:
+def _graph_to_judge(video: Path, judge: Judge, progress: Progress) -> SceneGraph[np.ndarray]:
     if not video.exists():
         raise OnlookerError(f"{video} does not exist. Give a video, or one episode's folder.")
     if video.is_dir():
@@ -85,18 +78,8 @@ def _graph_to_judge(
         frames: Iterator[Frame] = map(Frame, episode.times, episode.frames())
     else:
         frames = read_video(video)
-    if detector is None:
-        raise OnlookerError(
-            f"This reward was learned from {reward.space} boxes, which {video} cannot give. "
-            "Score an episode that was recorded as the demonstrations were."
-        )
-    graph = track_objects(
-        frames,
-        reward.track_ids,
-        OwlVit(detector, device),
-        lambda fraction: progress("detect", fraction, video.name),
-    )
-    if missing := missing_objects(graph, reward.track_ids):
+    graph = judge.detected(video, frames, lambda done: progress("detect", done, video.name))
+    if missing := missing_objects(graph, judge.reward.track_ids):
         raise ObjectNotFoundError(missing, str(video))
     return graph
 

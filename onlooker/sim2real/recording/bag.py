@@ -12,10 +12,10 @@ from rosbags.highlevel import AnyReader
 from rosbags.interfaces import Connection
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.rosbag2.storage_mcap import McapWriter
-from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from onlooker.core.errors import OnlookerError
+from onlooker.perception.bag_file import read_bag
 
 _MAGIC = b"\x89MCAP0\r\n"
 _RECORD = struct.Struct("<BQ")
@@ -61,21 +61,14 @@ class BagWriter:
 def open_bag(path: Path) -> Iterator[AnyReader]:
     """A bag's folder, or one of its files. One that was cut short is read as far as it goes."""
     with TemporaryDirectory() as scratch:
-        try:
-            whole = path.is_file() or (path / "metadata.yaml").is_file()
-            files = [path] if whole else sorted(path.glob("*.mcap"))
-            if not files:
-                cause = "holds no bag" if path.exists() else "does not exist"
-                raise OnlookerError(f"{path} {cause}. Give a deployment's folder, or a ROS 2 bag.")
-            files = [_mended(f, Path(scratch)) if f.suffix == ".mcap" else f for f in files]
-            with AnyReader(files, default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
-                yield reader
-        except OnlookerError:
-            raise
-        except Exception as error:  # rosbags and its decompressors have no error in common.
-            raise OnlookerError(
-                f"{path} cannot be read as a bag ({error}). Copy it again, or give another."
-            ) from error
+        whole = path.is_file() or (path / "metadata.yaml").is_file()
+        files = [path] if whole else sorted(path.glob("*.mcap"))
+        if not files:
+            cause = "holds no bag" if path.exists() else "does not exist"
+            raise OnlookerError(f"{path} {cause}. Give a deployment's folder, or a ROS 2 bag.")
+        mended = (_mended(f, Path(scratch)) if f.suffix == ".mcap" else f for f in files)
+        with read_bag(path, mended) as reader:
+            yield reader
 
 
 def _mended(file: Path, scratch: Path) -> Path:

@@ -1,7 +1,7 @@
 """The node that records demonstrations from a camera's topics."""
 
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +14,16 @@ from onlooker.core.files import locked_folder
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
 from onlooker.perception.depth_files import in_millimetres
+from onlooker.perception.lens import straightened
 from onlooker.perception.mug.depth import Unit
+from onlooker.perception.ros_images import camera_of, colour_of, depth_of
 from onlooker.sim2real.panda.topics import ALIGNED_DEPTH, COLOUR
 from onlooker.sim2real.recording import names
 from onlooker.sim2real.recording.recorder import Recorder
 from onlooker.sim2real.recording.take import Shot
-from onlooker.sim2real.ros.messages import camera_of, colour_of, depth_of, seconds_of
+from onlooker.sim2real.ros.messages import seconds_of
 from onlooker.sim2real.ros.node import Node, run
 from onlooker.sim2real.ros.services import offer
-from onlooker.sim2real.seeing.lens import straightened
 from onlooker.sim2real.seeing.wire import FORGET_TOPIC, GRAPH_TOPIC, decode_graph
 
 _QUEUE = 30
@@ -52,8 +53,7 @@ class RecorderNode(Node):
         self._placed = rig.camera
         if rig.wrist_camera or not (settings.rig or settings.sim):
             self.get_logger().info("No rig fixes the camera, so it is stored as at the origin.")
-            unturned = ((1.0, 0.0, 0.0), (0.0, 1.0, 0.0), (0.0, 0.0, 1.0))
-            self._placed = replace(rig.camera, position=(0.0, 0.0, 0.0), rotation=unturned)
+            self._placed = rig.camera.at_origin()
         self._lock = ExitStack()
         self._lock.enter_context(locked_folder(settings.out))
         self._info: CameraInfo | None = None

@@ -3,7 +3,6 @@
 import array
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, Literal
 
 import numpy as np
@@ -15,15 +14,6 @@ from std_msgs.msg import Header, String
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
-
-_COLOUR_CHANNELS = {
-    "rgb8": (3, [0, 1, 2]),
-    "bgr8": (3, [2, 1, 0]),
-    "rgba8": (4, [0, 1, 2]),
-    "bgra8": (4, [2, 1, 0]),
-    "mono8": (1, [0, 0, 0]),
-}
-_DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 
 
 def to_stamp(seconds: float) -> Time:
@@ -90,40 +80,6 @@ def to_image(pixels: np.ndarray, head: Header) -> Image:
     return message
 
 
-def colour_of(message: Image) -> np.ndarray:
-    """RGB (H, W, 3) uint8."""
-    channels, order = _layout(message, _COLOUR_CHANNELS, "colour")
-    return np.ascontiguousarray(_pixels(message, "u1", channels)[..., order])
-
-
-def depth_of(message: Image) -> np.ndarray:
-    """(H, W) as ROS defines it: uint16 millimetres or float32 metres, and 0 for no reading."""
-    kind = _layout(message, _DEPTH_TYPES, "depth")
-    depth = _pixels(message, kind, 1)[..., 0].astype(kind)
-    return np.nan_to_num(depth, copy=False, nan=0, posinf=0, neginf=0)
-
-
-def _layout(message: Image, layouts: Mapping[str, Any], purpose: str) -> Any:
-    if message.encoding not in layouts:
-        raise OnlookerError(
-            f"The {purpose} image is encoded as {message.encoding!r}. Check the topic, or have "
-            f"the camera send one of: {', '.join(layouts)}."
-        )
-    return layouts[message.encoding]
-
-
-def _pixels(message: Image, kind: str, channels: int) -> np.ndarray:
-    dtype = np.dtype((">" if message.is_bigendian else "<") + kind)
-    height, width, data = message.height, message.width, np.frombuffer(message.data, np.uint8)
-    row = width * channels * dtype.itemsize
-    if not data.size or message.step < row or data.size != height * message.step:
-        raise OnlookerError(
-            f"A {width}x{height} {message.encoding} image came with {data.size} bytes, in rows of "
-            f"{message.step}. Check the camera's driver."
-        )
-    return data.reshape(height, -1)[:, :row].view(dtype).reshape(height, width, channels)
-
-
 def to_camera_info(camera: Camera, head: Header) -> CameraInfo:
     k = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]], float)
     return CameraInfo(
@@ -136,11 +92,3 @@ def to_camera_info(camera: Camera, head: Header) -> CameraInfo:
         r=np.eye(3).ravel(),
         p=np.c_[k, np.zeros(3)].ravel(),
     )
-
-
-def camera_of(message: CameraInfo, placed: Camera) -> Camera:
-    """The message's size and intrinsics, at the pose of `placed`."""
-    fx, _, cx, _, fy, cy = map(float, message.k[:6])
-    if not (fx > 0 and fy > 0 and np.isfinite(message.k).all()):
-        raise OnlookerError("The camera info has no focal length. Calibrate the camera.")
-    return replace(placed, width=message.width, height=message.height, fx=fx, fy=fy, cx=cx, cy=cy)

@@ -12,19 +12,20 @@ from visualization_msgs.msg import MarkerArray
 from onlooker.core import panda
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig
+from onlooker.perception.lens import straightened
+from onlooker.perception.ros_images import camera_of, colour_of, depth_of
 from onlooker.sim2real.panda import topics
 from onlooker.sim2real.panda.kinematics import hand_pose
 from onlooker.sim2real.ros import messages
 from onlooker.sim2real.ros.node import Node
 from onlooker.sim2real.seeing import wire
 from onlooker.sim2real.seeing.frame import Frame, on_hand
-from onlooker.sim2real.seeing.lens import straightened
 from onlooker.sim2real.seeing.markers import to_markers
 from onlooker.sim2real.seeing.sketch import Sketch, drawn_over
 from onlooker.sim2real.seeing.timing import READINGS_KEPT, History, Streams
 
 _POLL_SECONDS, _COMPLAINT_SECONDS, _JOINTS_REACH = 0.01, 3.0, 0.1
-_READERS = {"colour": messages.colour_of, "depth": messages.depth_of}
+_READERS = {"colour": colour_of, "depth": depth_of}
 
 
 class CameraNode(Node):
@@ -94,7 +95,7 @@ class CameraNode(Node):
                 subscription.callback(taken[0])
 
     def _frame(self, time: float, images: list[Image], info: CameraInfo) -> Frame:
-        camera, pixels = messages.camera_of(info, self._rig.camera), {}
+        camera, pixels = camera_of(info, self._rig.camera), {}
         for (kind, topic), image in zip(self._topics.items(), images, strict=True):
             if _view(image) != _view(info):
                 raise OnlookerError(

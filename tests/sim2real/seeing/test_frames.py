@@ -6,9 +6,9 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Mount, Rig
+from onlooker.perception.lens import straightened
 from onlooker.sim2real.panda.kinematics import Pose
 from onlooker.sim2real.seeing.frame import on_hand
-from onlooker.sim2real.seeing.lens import straightened
 from onlooker.sim2real.seeing.timing import History, Streams
 
 CAMERA = Rig().camera

@@ -72,7 +72,7 @@ class Bench:
 def test_a_wrist_camera_gives_graphs_markers_a_picture_and_complaints(ros, tmp_path):
     from std_msgs.msg import Empty, String
 
-    from onlooker.sim2real.ros.messages import colour_of
+    from onlooker.perception.ros_images import colour_of
 
     rig, objects = tmp_path / "rig.toml", tmp_path / "objects.toml"
     rig.write_text("[wrist_camera]\nposition = [0.05, 0, -0.06]\nquat_wxyz = [0.8, 0, 0, 0.6]")

@@ -10,13 +10,18 @@ from onlooker.core.errors import OnlookerError
 _COEFFICIENTS = {"plumb_bob": (4, 5), "rational_polynomial": (8, 12, 14)}
 
 
+def can_straighten(model: str, distortion: tuple[float, ...]) -> bool:
+    known = len(distortion) in _COEFFICIENTS.get(model, ())
+    return not any(distortion) or (known and bool(np.isfinite(distortion).all()))
+
+
 def straightened(
     image: np.ndarray, camera: Camera, model: str, distortion: tuple[float, ...], blend: bool
 ) -> np.ndarray:
     """Depth must not `blend`: between a near and a far reading there is no surface."""
     if not any(distortion):
         return image
-    if len(distortion) not in _COEFFICIENTS.get(model, ()) or not np.isfinite(distortion).all():
+    if not can_straighten(model, distortion):
         raise OnlookerError(
             f"The camera info gives the distortion {model!r} with {list(distortion)}. Use a "
             f"rectified stream, or one whose model is {' or '.join(_COEFFICIENTS)}."
