@@ -1,6 +1,6 @@
 """Time and peak memory of `onlooker import` at 640 x 480 and 30 frames a second.
 
-    python benchmarks/importing.py [SECONDS...]
+python benchmarks/importing.py [SECONDS...]
 """
 
 import json
@@ -20,7 +20,7 @@ folder, count, kind = Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3]
 random = np.random.default_rng(0)
 scene = np.array(Image.fromarray(random.integers(0, 255, (24, 32, 3), "u1")).resize((640, 480)))
 images = [np.roll(scene, 2 * i, 1) for i in range(30)]
-depths = [(800 + image[..., 0].astype("u2") + random.integers(0, 6, (480, 640), "u2")) for image in images]
+depths = [image[..., 0] + random.integers(800, 806, (480, 640), "u2") for image in images]
 def messages():
     yield INFO, info(640, 480)
     for i in range(count):
@@ -38,7 +38,15 @@ def measure(kind: str, seconds: float) -> dict[str, object]:
     with TemporaryDirectory() as folder:
         count = str(round(30 * seconds))
         subprocess.run([sys.executable, "-c", WRITE, folder, count, kind], check=True)
-        command = [sys.executable, "-m", "onlooker", "import", folder, "--out", Path(folder, ".out")]
+        command = [
+            sys.executable,
+            "-m",
+            "onlooker",
+            "import",
+            folder,
+            "--out",
+            Path(folder, ".out"),
+        ]
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
     if status:

@@ -6,6 +6,7 @@ import logging
 import struct
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
 from typing import Any
@@ -66,13 +67,18 @@ def _first_messages(bag: AnyReader, kinds: tuple[str, ...]) -> Firsts:
 def _messages(bag: AnyReader, topic: str) -> Iterator[tuple[float, Any]]:
     """With the time of capture or, from a driver that sets none, of arrival."""
     connections = [each for each in bag.connections if each.topic == topic]
-    stamped = None
-    for connection, arrival, data in bag.messages(connections):
-        message: Any = bag.deserialize(data, connection.msgtype)
-        stamp = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
-        # A simulation's clock starts at zero, with the bag's.
-        stamped = (stamp > 0 or arrival == 0) if stamped is None else stamped
-        yield stamp if stamped else arrival / 1e9, message
+    messages = (
+        (arrival / 1e9, bag.deserialize(data, connection.msgtype))
+        for connection, arrival, data in bag.messages(connections)
+    )
+    opening = list(islice(messages, 2))  # A simulation's first stamp may well be zero.
+    stamped = any(_stamp(message) for _, message in opening)
+    for arrival, message in chain(opening, messages):
+        yield _stamp(message) if stamped else arrival, message
+
+
+def _stamp(message: Any) -> float:
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
 
 
 def _is_depth(message: Any) -> bool:

@@ -102,7 +102,9 @@ def write_maniskill(root):
             return {}
 
     settings = {"obs_mode": "rgb+depth", "reward_mode": "none", "render_backend": "cpu"}
-    env = gymnasium.make("Sample-v0", robot_uids="panda", sim_config={"control_freq": 10}, **settings)
+    env = gymnasium.make(
+        "Sample-v0", robot_uids="panda", sim_config={"control_freq": 10}, **settings
+    )
     env = RecordEpisode(env, str(root), trajectory_name="trajectory", save_video=False)
     for episode, length in enumerate(LENGTHS[:2]):
         env.reset(seed=episode)

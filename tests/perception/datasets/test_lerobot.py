@@ -77,7 +77,9 @@ def test_a_refusal_says_what_was_found(sample, tmp_path, changes, camera, messag
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     run = tmp_path_factory.mktemp("run")
-    learned = learn_reward([slide_demo(seed, rate=5) for seed in range(4)], _recipe=Recipe(steps=60))
+    learned = learn_reward(
+        [slide_demo(seed, rate=5) for seed in range(4)], _recipe=Recipe(steps=60)
+    )
     export_reward(learned.reward, run / "reward.onnx")
     write_json(run / "reward.json", {"format_version": 1})
     return run
