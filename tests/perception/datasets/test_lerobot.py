@@ -4,14 +4,12 @@ from dataclasses import replace
 
 import av
 import numpy as np
+import onnx.parser
 import pyarrow.parquet as pq
 import pytest
 
 from onlooker import OnlookerError, export, import_demonstrations
 from onlooker.core.files import write_json
-from onlooker.graph_reward.export import export_reward
-from onlooker.graph_reward.learning import learn_reward
-from onlooker.graph_reward.training import Recipe
 from onlooker.perception.store import add_episode, open_episodes
 from onlooker.runtime.reward import Reward
 from tests.graph_reward.synthetic import backwards, slide_demo
@@ -76,11 +74,25 @@ def test_a_refusal_says_what_was_found(sample, tmp_path, changes, camera, messag
 
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
+    """A reward for sliding the cup from x = 0.3 to 0.7."""
+    model = onnx.parser.parse_model("""
+        <ir_version: 9, opset_import: ["": 18]>
+        slide (float[B,1,3] center, float[B,1,3] size, float[B,1,4] quat_wxyz)
+        => (float[B,1] progress, bool[B,1] at_goal)
+        <int64 first = {0}, float start = {0.3}, float way = {0.4}, float most = {0.8}>
+        {
+            x = Gather<axis = 2>(center, first)
+            moved = Sub(x, start)
+            progress = Div(moved, way)
+            at_goal = Greater(progress, most)
+        }
+    """)
+    rule = {"least_move": 0.2, "rest_seconds": 0, "rest_radius": 1, "in_view": 1, "lasting": 1}
+    stages = [{"mover": "cup", "anchor": None, "completion": rule}]
+    metadata = {"kind": "reward", "format_version": 1, "track_ids": ["cup"], "space": "2d"}
+    model.metadata_props.add(key="onlooker", value=json.dumps(metadata | {"stages": stages}))
     run = tmp_path_factory.mktemp("run")
-    learned = learn_reward(
-        [slide_demo(seed, rate=5) for seed in range(4)], _recipe=Recipe(steps=60)
-    )
-    export_reward(learned.reward, run / "reward.onnx")
+    (run / "reward.onnx").write_bytes(model.SerializeToString())
     write_json(run / "reward.json", {"format_version": 1})
     return run
 
