@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import av
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -47,7 +48,14 @@ def scaled_to_millimetres(depth: np.ndarray, metres_per_unit: float) -> Millimet
 
 def write_depth(folder: Path, frame: int, depth: Millimetres) -> None:
     folder.mkdir(exist_ok=True)
-    Image.fromarray(depth).save(folder / f"{frame:06d}.png", compress_level=1)
+    # Pillow tries every filter on every row, and takes twice as long.
+    encoder = av.CodecContext.create("png", "w")
+    encoder.height, encoder.width = depth.shape
+    encoder.pix_fmt, encoder.thread_count = "gray16be", 1
+    encoder.options = {"compression_level": "1", "pred": "up"}
+    image = av.VideoFrame.from_ndarray(np.ascontiguousarray(depth), "gray16be")
+    packets = encoder.encode(image) + encoder.encode(None)
+    (folder / f"{frame:06d}.png").write_bytes(b"".join(map(bytes, packets)))
 
 
 def read_depth(folder: Path, frame: int) -> NDArray[np.float32]:
