@@ -98,7 +98,8 @@ def _judged(
         progress("judge", done / len(episodes), episode.source)
         graph = graph_of(done, episode)
         if missing := missing_objects(graph, objects):
-            judgement, unseen = Judgement(*np.zeros((2, len(graph))), False), unseen + 1
+            judgement = Judgement(np.zeros(len(graph)), np.zeros(len(graph), int), False)
+            unseen += 1
             why = f"{', '.join(map(repr, missing))} is never seen"
         else:
             judgement = judge.reward.judge(graph)

@@ -101,7 +101,7 @@ class Originals:
         self._copied: dict[tuple[str, Path], int] = {}
         self._files: Counter[str] = Counter()
         self._only = first if len(datasets) == 1 else None
-        self.info = {
+        self.info: dict[str, Any] = {
             k: first.info[k] for k in ("robot_type", "fps", "features", "tools") if k in first.info
         }
         # Unused ones stay, as other columns may refer to tasks by number.
