@@ -34,6 +34,8 @@ from onlooker.workflows.training_result import TrainResult, check_budget, second
 
 WORLDS = {"cpu": 128, "cuda": 4096}
 _MOTIONS = "motions"
+_MINUTES = 170
+"""With its evaluation and report, a run then ends within three hours on a slow CPU too."""
 _MOST_HOURS, _LEAD_IN_AND_OUT_SECONDS = 24, 4
 
 
@@ -71,7 +73,7 @@ def train_track(
             seed=training_seed(config.seed),
             device=config.device,
             num_worlds=config.num_envs,
-            seconds=seconds_left(started, minutes),
+            seconds=seconds_left(started, minutes or _MINUTES),
             progress=progress,
             motors=motors,
         )
