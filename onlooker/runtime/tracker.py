@@ -101,7 +101,9 @@ class Playback:
     def __init__(
         self, tracker: Tracker, motion: Motion, own_frames: slice, order: list[int]
     ) -> None:
-        self._tracker, self._order, self._state = tracker, order, tracker._reset
+        self._tracker, self._state = tracker, tracker._reset[None]
+        self._order, self._callers_order = np.array(order), np.argsort(order)
+        self._window: tuple[Motion, int, list[np.ndarray]] | None = None
         self.motion, self.own_frames = motion, own_frames
         """With its lead-in and lead-out, and where the given motion lies in that."""
         self.frame = 0
@@ -109,6 +111,14 @@ class Playback:
     @property
     def finished(self) -> bool:
         return self.frame == len(self.motion) - 1
+
+    def look_ahead(self) -> list[np.ndarray]:
+        """What the next `act` shows of the motion. Asking early makes that answer sooner."""
+        motion, frame, tracker = self.motion, self.frame, self._tracker
+        if not self._window or self._window[0] is not motion or self._window[1] != frame:
+            parts = smoothed_frames(motion, frame + tracker._offsets, tracker._smoothing)
+            self._window = motion, frame, [part[None] for part in parts]
+        return self._window[2]
 
     def act(
         self,
@@ -130,11 +140,10 @@ class Playback:
         sensors[:2] = (values[..., self._order] for values in sensors[:2])
         sensors = [values.reshape(-1, values.shape[-1]) for values in sensors]
 
-        frames = self.frame + self._tracker._offsets
-        shared = [*smoothed_frames(self.motion, frames, self._tracker._smoothing), [has_odometry]]
-        *window, flag = (np.repeat(np.array([v], np.float32), len(sensors[0]), 0) for v in shared)
-        state = np.broadcast_to(self._state, sensors[0].shape).copy()
+        shared = [*self.look_ahead(), np.array([[has_odometry]], np.float32), self._state]
+        robots = len(sensors[0])
+        *window, flag, state = (v.repeat(robots, 0) if len(v) < robots else v for v in shared)
         inputs = dict(zip(INPUT_NAMES, [*window, *sensors, flag, state], strict=True))
         targets, self._state = self._tracker._session.run(OUTPUT_NAMES, inputs)
         self.frame += not self.finished
-        return np.asarray(targets[:, np.argsort(self._order)].reshape(*batch, -1))
+        return np.asarray(targets[:, self._callers_order].reshape(*batch, -1))

@@ -112,6 +112,7 @@ class Controller:
             self.damp(fault)
         if self.balance:
             self.balance.settle(self.state)
+            self.balance.course.playback.look_ahead()
 
     def arm(self) -> str:
         state = self._ready("arm", PASSIVE, DAMP)
