@@ -11,7 +11,7 @@ import shutil
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
-from itertools import count
+from itertools import count, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -106,7 +106,7 @@ class Episode:
     def depths(self) -> Iterator[NDArray[np.float32]]:
         """Metres for each pixel of each frame, and 0 where there is no reading."""
         if not self.has_depth:
-            raise OnlookerError(f"{self.path} has no depth. Record it with a depth topic.")
+            raise OnlookerError(f"{self.path} has no depth. Record or import it with depth.")
         return (read_depth(self.path / _DEPTH, frame) for frame in range(len(self.times)))
 
     def graph(self) -> SceneGraph[np.ndarray] | None:
@@ -173,6 +173,7 @@ def add_episode(
     source: str,
     times: ArrayLike,
     frames: Iterable[Image] | None,
+    depths: Iterable[Millimetres] | None = None,
     graph: SceneGraph[np.ndarray] | None = None,
     camera: Camera | None = None,
     task: str | None = None,
@@ -184,7 +185,9 @@ def add_episode(
         if frames is None:
             size = (camera.width, camera.height) if camera else (0, 0)
         else:
-            _, size = _write_frames(path, (Frame(*f) for f in zip(seconds, frames, strict=True)))
+            timed = (Frame(*frame) for frame in zip(seconds, frames, strict=True))
+            readings = repeat(None, len(seconds)) if depths is None else depths
+            _, size = _write_shots(path, zip(timed, readings, strict=True))
         _describe(path, source, seconds, size, frames is not None, camera, task)
         if graph is not None:
             _open_episode(path).save_graph(graph)

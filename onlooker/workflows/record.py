@@ -5,10 +5,13 @@ from __future__ import annotations
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
+
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import locked_folder
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
+from onlooker.envs.depth_camera import DepthCamera
 from onlooker.envs.expert import demonstrate
 from onlooker.envs.rendering import Renderer
 from onlooker.envs.scene import build_model
@@ -22,9 +25,18 @@ _BULK_VIDEO_SCALE = 0.5
 
 
 def record(
-    task: str, out: Path, *, episodes: int = 25, seed: int = 0, progress: Progress = silent
+    task: str,
+    out: Path,
+    *,
+    episodes: int = 25,
+    seed: int = 0,
+    depth: bool = False,
+    progress: Progress = silent,
 ) -> RecordResult:
-    """Add `episodes` demonstrations, with video, graphs and calibration, to the folder `out`."""
+    """Add `episodes` demonstrations, with video, graphs and calibration, to the folder `out`.
+
+    With `depth` they are full size, as an RGB-D camera would give them.
+    """
     chosen = make_task(task)
     check_seed(seed)
     if episodes < 1:
@@ -38,7 +50,8 @@ def record(
             count=total,
             seed=seed,
             videos=total,
-            video_scale=_BULK_VIDEO_SCALE,
+            video_scale=1.0 if depth else _BULK_VIDEO_SCALE,
+            depth=depth,
             progress=progress,
         )
     return RecordResult(episodes, total, out)
@@ -52,6 +65,7 @@ def record_episodes(
     seed: int,
     videos: int,
     video_scale: float = 1.0,
+    depth: bool = False,
     progress: Progress = silent,
 ) -> None:
     """Top the locked `folder` up to `count` episodes, the first `videos` of them with video.
@@ -66,14 +80,21 @@ def record_episodes(
     first = int(stored[-1].name.rpartition("_")[2]) + 1 if stored else 0
     rig = Rig()
     camera = rig.camera.scaled(video_scale)
-    renderer = Renderer(build_model(task, rig), camera)
+    model = build_model(task, rig)
+    renderer, sensor = Renderer(model, camera), DepthCamera(model, rig, None, camera)
     for done, shown in enumerate(islice(demonstrate(task, seed), first, first + missing), 1):
         frames = map(renderer.render, shown.geom_xpos, shown.geom_xmat)
+        noise = np.random.default_rng([seed, first + done])
+        depths = (
+            sensor.render(noise, geom_xpos=xpos, geom_xmat=xmat)
+            for xpos, xmat in zip(shown.geom_xpos, shown.geom_xmat, strict=True)
+        )
         add_episode(
             folder,
             source=f"scripted {task.name}, seed {seed}",
             times=shown.graph.times,
             frames=frames if len(stored) + done <= videos else None,
+            depths=depths if depth else None,
             graph=shown.graph,
             camera=camera,
             task=task.name,

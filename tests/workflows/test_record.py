@@ -45,6 +45,17 @@ def test_an_episode_holds_video_graphs_and_calibration_that_agree(tmp_path):
     assert starts(tmp_path) == [openings(0)[0].graph.center[0].tobytes()], "a seed repeats"
 
 
+def test_depth_is_noisy_and_puts_the_cube_where_its_box_is(tmp_path, short):
+    record("drawer", tmp_path, episodes=1, depth=True)
+    (episode,) = open_episodes(tmp_path)
+    camera, graph, (first, second, _) = episode.camera, episode.graph(), episode.depths()
+    cube = graph.center[0, graph.index("cube")]
+    column, row = camera.project(cube).round().astype(int)
+    surface = np.median(first[row - 3 : row + 4, column - 3 : column + 4])
+    assert 0.01 < (cube - camera.position) @ np.array(camera.rotation)[:, 2] - surface < 0.045
+    assert first.shape == (480, 640) and (first != second)[-50:].mean() > 0.5
+
+
 def test_recording_again_repeats_no_episode_even_after_one_is_removed(tmp_path, short):
     record("drawer", tmp_path, episodes=3)
     shutil.rmtree(tmp_path / "episode_0001")
