@@ -106,6 +106,17 @@ class Mount:
 
 
 @dataclass(frozen=True)
+class Marker:
+    """A printed square that lies on the table, from which a camera's pose is found."""
+
+    side: float
+    position: tuple[float, float]
+    """Its centre's x and y in the base frame."""
+    heading: float = 0.0
+    """The direction of its arrow, anticlockwise from the base frame's x."""
+
+
+@dataclass(frozen=True)
 class Rig:
     """The defaults describe the simulated rig."""
 
@@ -118,6 +129,7 @@ class Rig:
     """The table's top in the base frame."""
     g1: G1Motors = field(default_factory=G1Motors)
     wrist_camera: Mount | None = None
+    marker: Marker | None = None
 
 
 def mug_rig() -> Rig:

@@ -13,7 +13,7 @@ from onlooker.core import g1, panda
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
-from onlooker.core.rig import Mount, Rig
+from onlooker.core.rig import Marker, Mount, Rig
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -51,6 +51,11 @@ _SETTINGS: dict[str, Any] = {
         "cy": _Setting(1, 8192, "pixels"),
     },
     "wrist_camera": {"position": _Setting(-0.5, 0.5, "metres", length=3), "quat_wxyz": _QUAT},
+    "marker": {
+        "side": _Setting(0.03, 1, "metres"),
+        "position": _Setting(-3, 3, "metres", length=2),
+        "heading": _Setting(-6.3, 6.3, "radians"),
+    },
     "arm": {
         "rate_hz": _Setting(2, 100, "hertz"),
         "latency": _Setting(0, 0.5, "seconds"),
@@ -114,7 +119,9 @@ def read_rig(path: Path, defaults: Rig | None = None) -> Rig:
         x, y, floor = defaults.arm.workspace_low
         arm = replace(defaults.arm, workspace_low=(x, y, floor + raised))
         mount = _mount(settings.pop("wrist_camera", None)) or defaults.wrist_camera
-        rig = _updated(replace(defaults, camera=camera, arm=arm, wrist_camera=mount), settings)
+        marker = _marker(settings.pop("marker", None)) or defaults.marker
+        rig = replace(defaults, camera=camera, arm=arm, wrist_camera=mount, marker=marker)
+        rig = _updated(rig, settings)
         _check_agreement(rig)
     except OnlookerError as error:
         raise OnlookerError(f"{path}: {error}") from None
@@ -134,7 +141,19 @@ def plausible_range(section: str, key: str) -> tuple[float, float]:
 def rig_from_dict(content: Mapping[str, Any]) -> Rig:
     """The inverse of `dataclasses.asdict`, also after a trip through JSON."""
     rest = dict(content)
-    return _updated(Rig(wrist_camera=_mount(rest.pop("wrist_camera", None))), rest)
+    mount, marker = _mount(rest.pop("wrist_camera", None)), _marker(rest.pop("marker", None))
+    return _updated(Rig(wrist_camera=mount, marker=marker), rest)
+
+
+def _marker(settings: Mapping[str, Any] | None) -> Marker | None:
+    if settings is None:
+        return None
+    if missing := sorted({"side", "position"} - set(settings)):
+        raise OnlookerError(
+            f"marker.{missing[0]} is missing. Give the black square's side, and its centre as "
+            "position = [x, y], in metres."
+        )
+    return Marker(settings["side"], tuple(settings["position"]), settings.get("heading", 0.0))
 
 
 def _mount(settings: Mapping[str, Any] | None) -> Mount | None:

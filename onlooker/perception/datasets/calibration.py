@@ -7,6 +7,7 @@ from pathlib import Path
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
+from onlooker.core.rig import Marker
 from onlooker.core.rig_file import read_rig, stated_camera_keys
 
 
@@ -18,10 +19,16 @@ class Calibration:
     model: str = "plumb_bob"
     distortion: tuple[float, ...] = ()
     depth_scale: float | None = None
+    size_stated: bool = True
 
     def camera_for(self, recording: str, width: int, height: int) -> Camera:
         """Recordings are often scaled down after calibration. A crop cannot be undone."""
         scaled = self.camera.scaled(width / self.camera.width)
+        if not self.size_stated and (width, height) != (self.camera.width, self.camera.height):
+            raise OnlookerError(
+                f"{self.source} does not say which image size camera.fx is for, and {recording} "
+                f"is {width} x {height}. Add camera.width and camera.height."
+            )
         if abs(scaled.height - height) > 1:
             raise OnlookerError(
                 f"{self.source} calibrates images of {self.camera.width} x {self.camera.height}, "
@@ -35,6 +42,10 @@ class RigCamera:
     path: Path
     camera: Camera
     has_lens: bool
+    size_stated: bool = True
+    marker: Marker | None = None
+    """If there is one, each recording finds its own pose, and `camera` is at the origin."""
+    table_height: float = 0.0
 
 
 def read_rig_camera(path: Path) -> RigCamera:
@@ -42,13 +53,15 @@ def read_rig_camera(path: Path) -> RigCamera:
     rig, stated = read_rig(path), stated_camera_keys(path)
     placed = "position" in stated and not stated.isdisjoint({"look_at", "quat_wxyz"})
     has_lens = {"fx", "fy"} <= stated
-    if not (placed or has_lens):
+    if not (placed or has_lens or rig.marker):
         raise OnlookerError(
             f"{path} gives neither the camera's pose nor its lens. Its [camera] has: "
-            f"{', '.join(sorted(stated)) or 'nothing'}. Run `onlooker calibrate --rig {path}`."
+            f"{', '.join(sorted(stated)) or 'nothing'}. Run `onlooker calibrate --rig {path}`, "
+            "or add a [marker]."
         )
-    fixed = placed and rig.wrist_camera is None
-    return RigCamera(path, rig.camera if fixed else rig.camera.at_origin(), has_lens)
+    fixed = placed and rig.wrist_camera is None and rig.marker is None
+    camera, sized = rig.camera if fixed else rig.camera.at_origin(), {"width", "height"} <= stated
+    return RigCamera(path, camera, has_lens, sized, rig.marker, rig.table_height)
 
 
 def with_rig(own: Calibration | None, rig: RigCamera | None) -> Calibration | None:
@@ -56,9 +69,20 @@ def with_rig(own: Calibration | None, rig: RigCamera | None) -> Calibration | No
     if rig is None:
         return own
     if own is None:
-        return Calibration(str(rig.path), rig.camera) if rig.has_lens else None
+        stated = Calibration(str(rig.path), rig.camera, size_stated=rig.size_stated)
+        return stated if rig.has_lens else None
+    if rig.camera == rig.camera.at_origin():
+        return own
     placed = replace(own.camera, position=rig.camera.position, rotation=rig.camera.rotation)
     return replace(own, camera=placed)
+
+
+def lensless(recording: str, rig: RigCamera) -> OnlookerError:
+    return OnlookerError(
+        f"The lens of {recording} is not calibrated, so {rig.path} cannot place it. Write "
+        "camera.width, height, fx, fy, cx and cy there, or give a camera_info.yaml: beside what "
+        "you import, or as `record --lens`."
+    )
 
 
 def uncalibrated(path: Path, found: str, rig: RigCamera | None) -> OnlookerError:

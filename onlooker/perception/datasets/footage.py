@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Iterator
-from itertools import chain
+from functools import partial
+from itertools import chain, groupby, takewhile
 
 import numpy as np
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
+from onlooker.perception.datasets.calibration import RigCamera, lensless
 from onlooker.perception.datasets.recording import Choices, Recording, Shot
 from onlooker.perception.depth_files import Millimetres, implausible_distance, scaled_to_millimetres
 from onlooker.perception.lens import can_straighten, straightened
 from onlooker.perception.store import Footage
 from onlooker.perception.video import Frame, check_length, check_resolution
+
+_MARKER_SECONDS, _MARKER_LOOKS_A_SECOND = 10, 5
+
+_log = logging.getLogger(__name__)
 
 
 def footage_of(recording: Recording, choices: Choices) -> Footage:
@@ -34,10 +41,34 @@ def footage_of(recording: Recording, choices: Choices) -> Footage:
                 f"{lens.source} gives the distortion {lens.model!r} with {list(lens.distortion)}, "
                 "which cannot be removed. Use rectified images, or --depth none and no --rig."
             )
+    if choices.rig and choices.rig.marker and (camera is None or camera == camera.at_origin()):
+        camera = _placed_by_marker(recording, camera, choices.rig)
+    elif choices.rig and camera is None:
+        _log.warning("%s It is stored with no camera.", lensless(_where(recording), choices.rig))
     checked = _checked(recording, chain([first, second], shots), (height, width))
     scale = choices.depth_scale or (lens.depth_scale if lens else None)
     stored = _stored(recording, checked, camera, scale)
     return Footage(recording.name, stored, camera, recording.origin)
+
+
+def _placed_by_marker(recording: Recording, camera: Camera | None, rig: RigCamera) -> Camera:
+    from onlooker.perception.marker import camera_from_marker  # OpenCV needs a GL library.
+
+    if camera is None or rig.marker is None:
+        raise lensless(_where(recording), rig)
+    # A pass of its own, so that no frames wait in memory while a hand covers the marker.
+    shots = _checked(recording, recording.shots(), (camera.height, camera.width))
+    opening = takewhile(lambda shot: shot.time < _MARKER_SECONDS, shots)
+    spells = groupby(opening, lambda shot: int(shot.time * _MARKER_LOOKS_A_SECOND))
+    images = (_straight(recording, camera, next(spell).image) for _, spell in spells)
+    where = f"the first {_MARKER_SECONDS} s of {_where(recording)}"
+    return camera_from_marker(images, camera, rig.marker, rig.table_height, where)
+
+
+def _straight(recording: Recording, camera: Camera | None, image: np.ndarray) -> np.ndarray:
+    if camera is None or (lens := recording.calibration) is None:
+        return image
+    return straightened(image, camera, lens.model, lens.distortion, blend=image.ndim == 3)
 
 
 def _where(recording: Recording) -> str:
@@ -65,11 +96,7 @@ def _checked(recording: Recording, shots: Iterator[Shot], size: tuple[int, int])
 def _stored(
     recording: Recording, shots: Iterator[Shot], camera: Camera | None, given_scale: float | None
 ) -> Iterator[tuple[Frame, Millimetres | None]]:
-    def straight(image: np.ndarray) -> np.ndarray:
-        if camera is None or (lens := recording.calibration) is None:
-            return image
-        return straightened(image, camera, lens.model, lens.distortion, blend=image.ndim == 3)
-
+    straight = partial(_straight, recording, camera)
     # Only the first readings vouch for the unit: later, a hand may come close to the lens.
     vouched = recording.depth_scale is not None
     for time, image, depth in shots:

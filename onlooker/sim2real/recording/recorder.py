@@ -35,7 +35,8 @@ class Recorder:
         self._colour_came = self._depth_came = self._graph_came = -np.inf
         self._needs_graphs = needs_graphs
         self._take: Take | None = None
-        self.camera: Callable[[], Camera] | None = None
+        self._just_saved: Path | None = None
+        self.camera: Callable[[], Camera | None] | None = None
         self.saved = 0
 
     @property
@@ -81,13 +82,14 @@ class Recorder:
                 "colour, or to nothing."
             )
         self._take = Take(self._folder, self._source, self._task, camera, depths)
+        self._just_saved = None
         parts = {"colour": True, "depth": depths, "calibration": camera}
         return f"Recording {', '.join(name for name in parts if parts[name])}."
 
     def stop(self) -> str:
         take = self._end()
         episode = take.finish()
-        self.saved += 1
+        self.saved, self._just_saved = self.saved + 1, episode.path
         faults = {
             "left out for their stamps": take.out_of_order,
             "without depth": take.without_depth,
@@ -102,6 +104,14 @@ class Recorder:
     def discard(self) -> str:
         self._end().discard()
         return "Discarded."
+
+    def take_back(self) -> str:
+        """Set aside the episode that was saved last, unless another has been started since."""
+        episode, self._just_saved = self._just_saved, None
+        if episode is None:
+            raise OnlookerError("Nothing is being recorded, and nothing has just been saved.")
+        self.saved -= 1
+        return f"{episode.name} is set aside in {set_aside(episode)}."
 
     def interrupt(self) -> str:
         """An episode that nobody stopped is kept, but not among the demonstrations."""
