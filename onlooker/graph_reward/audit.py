@@ -11,7 +11,7 @@ import numpy as np
 from scipy.stats import rankdata
 
 from onlooker.core.scene_graph import NODE_FIELDS, Node
-from onlooker.graph_reward.discovery import Example
+from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.scenes import shifted
@@ -75,7 +75,7 @@ class _Trial:
     def hovering(self) -> Iterator[float]:
         for stage, model in enumerate(self.reward.models):
             goal, width = model.goal, np.array(model.goal.half_width)
-            rest = steady_boxes(self.example.rest(stage + 1))
+            rest = steady_boxes(self.example.after(stage))
             end = rest[[len(rest) // 2]]
             approach = (goal.relation.offset(self.example.motion(stage)) - goal.center) / width
             last_outside = approach[np.abs(approach).max(axis=-1) > 1][-1:]

@@ -1,10 +1,10 @@
-"""The stages that demonstrations agree on, and the demonstrations that do not."""
+"""The stages that demonstrations agree on."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import numpy as np
@@ -12,39 +12,26 @@ import numpy as np
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState
 from onlooker.core.stages import Segment
-from onlooker.graph_reward.goals import Boxes, Goal, choose_relation, fit_goal, resting_places
+from onlooker.graph_reward.curation import (
+    Disagreement,
+    Timing,
+    early_ends,
+    other_moves,
+    stray_ends,
+)
+from onlooker.graph_reward.examples import Example, rests_around
+from onlooker.graph_reward.goals import Goal, choose_relation, fit_goal, resting_places
 from onlooker.graph_reward.moves import Move, find_moves, join_moves
 from onlooker.graph_reward.tracks import Demonstration, Objects
 from onlooker.runtime.reward import Completion
 
-# An end is an outlier beyond this many times the typical miss, and this share of the travel.
-_OUTLIER_MISSES = 5.0
-_OUTLIER_TRAVEL = 0.2
-# Ends that typically miss each other by this share of the travel are no common goal.
-_SCATTERED = 0.45
 # A bout of motion that changes the reward less than this belongs to the approach or the release.
 _IDLE_BOUT = 0.05
 # As shares of the typical travel: the least that counts as a move, and the most that is rest.
 _LEAST_MOVE, _REST_DRIFT = 0.2, 0.04
 _REST_SECONDS = 0.5
 
-
-@dataclass(frozen=True)
-class Example:
-    """A demonstration with one move for each stage."""
-
-    demo: Demonstration
-    moves: tuple[Move, ...]
-
-    def rest(self, before_stage: int) -> Boxes:
-        """The frames between two moves. One past the last stage gives those at the end."""
-        first = self.moves[before_stage - 1].last if before_stage else 0
-        ended = before_stage == len(self.moves)
-        last = len(self.demo.raw) if ended else self.moves[before_stage].first
-        return self.demo.raw[first : max(first, last) + 1]
-
-    def motion(self, stage: int) -> Boxes:
-        return self.demo.steady[self.moves[stage].first : self.moves[stage].last + 1]
+_Moves = Mapping[int, Sequence[Move]]
 
 
 @dataclass(frozen=True)
@@ -52,38 +39,57 @@ class Discovery:
     goals: tuple[Goal, ...]
     completions: tuple[Completion, ...]
     examples: dict[int, Example]
-    left_out: dict[int, str]
+    disagreements: dict[int, Disagreement]
+    ignored: dict[str, str] = field(default_factory=dict)
+    """Objects that are moved and yet have no stage, with the reason."""
+
+    @property
+    def left_out(self) -> dict[int, str]:
+        return {index: odd.reason for index, odd in self.disagreements.items()}
 
 
 def discover(demos: Mapping[int, Demonstration], objects: Objects) -> Discovery:
-    """Take the commonest order of movers as the stages, and fit their goals."""
-    examples, left_out = _agree_on_order(demos, objects)
-    _require_majority(demos, left_out)
-    movers = [move.mover for move in next(iter(examples.values())).moves]
-    for stage, mover in enumerate(movers):
-        left_out |= _stray_ends(examples, stage, mover, objects)
-        _require_majority(demos, left_out)
-        examples = {index: examples[index] for index in examples if index not in left_out}
-    goals = []
-    for stage, mover in enumerate(movers):
-        before, after = _rests(examples, stage), _rests(examples, stage + 1)
-        relation = choose_relation(mover, before, after, objects)
+    """Take the commonest order of movers as the stages, and fit their goals.
+
+    If most demonstrations move several objects but share no order, the stages have none either.
+    """
+    found = {index: find_moves(demo, objects) for index, demo in demos.items()}
+    examples, odd = _curated(*_in_one_order(demos, found, objects), objects)
+    ignored: dict[str, str] = {}
+    if not _is_majority(examples, demos):
+        movers, ignored = _common_movers(demos, found, objects)
+        if movers:
+            examples, odd = _curated(*_in_any_order(demos, found, movers, objects), objects)
+    if not _is_majority(examples, demos):
+        causes = "; ".join(f"{demos[i].name}: {odd[i].reason}" for i in sorted(odd)[:5])
+        raise OnlookerError(
+            f"The demonstrations do not agree on a task ({causes}). At least two, and at least "
+            "half, must move the same objects to the same places. "
+            "Remove the odd ones, or record more."
+        )
+    goals, first = [], next(iter(examples.values()))
+    for stage, move in enumerate(first.moves):
+        before, after = rests_around(examples.values(), stage)
+        relation = choose_relation(move.mover, before, after, objects)
         starts, ends = resting_places(relation, before), resting_places(relation, after)
         travel = float(np.median(np.linalg.norm(ends - starts, axis=-1)))
-        goals.append(fit_goal(relation, ends, travel, objects))
+        goals.append(replace(fit_goal(relation, ends, travel, objects), any_order=first.any_order))
     completions = [_completion(examples, k, goal, objects) for k, goal in enumerate(goals)]
-    return Discovery(tuple(goals), tuple(completions), examples, left_out)
+    return Discovery(tuple(goals), tuple(completions), examples, odd, ignored)
 
 
 def cut_segments(example: Example, profile: np.ndarray) -> tuple[Segment, ...]:
     """Cut a demonstration where its (T, K) reward profile climbs and its movers move."""
     times = example.demo.steady.times
     spans, earliest = [], 0
-    for stage, move in enumerate(example.moves):
-        values = profile[:, stage]
+    stages = list(range(len(example.moves)))
+    if example.any_order:
+        stages.sort(key=lambda stage: example.moves[stage].first)
+    for done, stage in enumerate(stages):
+        move, values = example.moves[stage], profile[:, stage]
         climbing = [bout for bout in move.bouts if np.diff(values[list(bout)])[0] > _IDLE_BOUT]
         bouts = climbing or move.bouts
-        room = len(times) - (len(example.moves) - stage)
+        room = len(times) - (len(stages) - done)
         first = min(max(bouts[0][0], earliest), room)
         earliest = min(max(bouts[-1][1], first), room) + 1
         spans.append((first, earliest))
@@ -91,23 +97,20 @@ def cut_segments(example: Example, profile: np.ndarray) -> tuple[Segment, ...]:
     for (_, end), (start, _) in pairwise(spans):
         cuts.append(int(np.clip(np.searchsorted(times, times[[end, start]].mean()), end, start)))
     cuts.append(len(times))
-    return tuple(
-        Segment(cuts[stage], int(first), int(end), cuts[stage + 1])
-        for stage, (first, end) in enumerate(spans)
-    )
-
-
-def _rests(examples: Mapping[int, Example], before_stage: int) -> list[Boxes]:
-    return [example.rest(before_stage) for example in examples.values()]
+    segments = [
+        Segment(cuts[done], int(first), int(end), cuts[done + 1])
+        for done, (first, end) in enumerate(spans)
+    ]
+    return tuple(segments[done] for done in np.argsort(stages))
 
 
 def _completion(
     examples: Mapping[int, Example], stage: int, goal: Goal, objects: Objects
 ) -> Completion:
-    mover, rests = goal.relation.mover, _rests(examples, stage + 1)
+    mover, rests = goal.relation.mover, rests_around(examples.values(), stage)[1]
     tracks = [example.motion(stage).center[:, mover] for example in examples.values()]
     travel = float(np.median([np.linalg.norm(track[-1] - track[0]) for track in tracks]))
-    endings = [example.rest(len(example.moves)) for example in examples.values()]
+    endings = [example.ending() for example in examples.values()]
     shortest_rest = float(np.quantile([np.ptp(rest.times) for rest in rests], 0.1))
     seen = [rest.state[-1, mover] != NodeState.ABSENT for rest in rests]
     return Completion(
@@ -119,10 +122,9 @@ def _completion(
     )
 
 
-def _agree_on_order(
-    demos: Mapping[int, Demonstration], objects: Objects
-) -> tuple[dict[int, Example], dict[int, str]]:
-    found = {index: find_moves(demo, objects) for index, demo in demos.items()}
+def _in_one_order(
+    demos: Mapping[int, Demonstration], found: _Moves, objects: Objects
+) -> tuple[dict[int, Example], dict[int, Disagreement]]:
     votes = Counter(tuple(move.mover for move in moves) for moves in found.values() if moves)
     if not votes:
         raise OnlookerError(
@@ -130,52 +132,89 @@ def _agree_on_order(
             "the spot. Name the object that is moved with --objects, or record the task again."
         )
     order = max(votes, key=lambda movers: (votes[movers], len(movers)))
-
-    def in_words(movers: Sequence[int]) -> str:
-        return ", then ".join(objects.track_ids[mover] for mover in movers) or "nothing"
-
-    examples, left_out = {}, {}
+    examples = {}
     for index, moves in found.items():
         # Bumping an object that is no part of the task spoils nothing.
         kept = join_moves([move for move in moves if move.mover in order], demos[index])
         if tuple(move.mover for move in kept) == order:
             examples[index] = Example(demos[index], tuple(kept))
-        else:
-            moved = in_words([move.mover for move in moves])
-            left_out[index] = f"it moves {moved}, where others move {in_words(order)}"
-    return examples, left_out
-
-
-def _stray_ends(
-    examples: Mapping[int, Example], stage: int, mover: int, objects: Objects
-) -> dict[int, str]:
-    before, after = _rests(examples, stage), _rests(examples, stage + 1)
-    relation = choose_relation(mover, before, after, objects)
-    starts, ends = resting_places(relation, before), resting_places(relation, after)
-    goal = np.median(ends, axis=0)
-    miss = np.linalg.norm(ends - goal, axis=-1)
-    typical, travel = np.median(miss), np.median(np.linalg.norm(ends - starts, axis=-1))
-    name = objects.track_ids[mover]
-    if typical > _SCATTERED * travel:
-        return dict.fromkeys(examples, f"{name} ends somewhere else each time")
-    away = miss > np.linalg.norm(starts - goal, axis=-1)
-    stray = miss > np.maximum(
-        np.where(away, 2, _OUTLIER_MISSES) * typical, _OUTLIER_TRAVEL * travel
-    )
-    return {
-        index: f"in stage {stage + 1} it "
-        + (f"moves {name} away from" if away[row] else f"leaves {name} far from")
-        + " where the others put it"
-        for row, index in enumerate(examples)
-        if stray[row]
+    timing = Timing.of(examples.values())
+    return examples, {
+        index: other_moves(demos[index], moves, order, timing, objects)
+        for index, moves in found.items()
+        if index not in examples
     }
 
 
-def _require_majority(demos: Mapping[int, Demonstration], left_out: Mapping[int, str]) -> None:
-    if len(demos) - len(left_out) < max(2, len(demos) / 2):
-        causes = "; ".join(f"{demos[i].name}: {why}" for i, why in sorted(left_out.items())[:5])
-        raise OnlookerError(
-            f"The demonstrations do not agree on a task ({causes}). At least two, and at least "
-            "half, must move the same objects in the same order to the same places. "
-            "Remove the odd ones, or record more."
+def _in_any_order(
+    demos: Mapping[int, Demonstration], found: _Moves, movers: Sequence[int], objects: Objects
+) -> tuple[dict[int, Example], dict[int, Disagreement]]:
+    examples = _whole_moves(demos, found, movers)
+    timing = Timing.of(examples.values())
+    return examples, {
+        index: other_moves(demos[index], moves, movers, timing, objects, any_order=True)
+        for index, moves in found.items()
+        if index not in examples
+    }
+
+
+def _whole_moves(
+    demos: Mapping[int, Demonstration], found: _Moves, movers: Sequence[int]
+) -> dict[int, Example]:
+    """Those that move all of `movers`, with all that one object does taken as one move."""
+    examples = {}
+    for index, moves in found.items():
+        whole = tuple(
+            Move(mover, tuple(bout for move in moves if move.mover == mover for bout in move.bouts))
+            for mover in movers
         )
+        if all(move.bouts for move in whole):
+            examples[index] = Example(demos[index], whole, any_order=True)
+    return examples
+
+
+def _common_movers(
+    demos: Mapping[int, Demonstration], found: _Moves, objects: Objects
+) -> tuple[list[int], dict[str, str]]:
+    """The objects that most demonstrations bring to one place, earliest first, and the others."""
+    moved = [{move.mover for move in moves} for moves in found.values()]
+    if sum(len(movers) > 1 for movers in moved) <= len(demos) / 2:
+        return [], {}
+    starts, ignored = {}, {}
+    for mover in sorted(set().union(*moved)):
+        examples, name = _whole_moves(demos, found, [mover]), objects.track_ids[mover]
+        if len(examples) <= len(demos) / 2:
+            ignored[name] = f"it is moved in only {len(examples)} of {len(demos)} demonstrations"
+        elif not _is_majority(_curated(examples, {}, objects)[0], demos):
+            ignored[name] = "the demonstrations do not agree on where it goes"
+        else:
+            starts[mover] = np.mean([e.moves[0].first / len(e.demo.raw) for e in examples.values()])
+    movers: list[int] = []
+    for mover in sorted(starts, key=starts.__getitem__):
+        if _is_majority(_whole_moves(demos, found, [*movers, mover]), demos):
+            movers.append(mover)
+        else:
+            ignored[objects.track_ids[mover]] = "too few demonstrations move both it and the rest"
+    return movers, ignored
+
+
+def _curated(
+    examples: dict[int, Example], odd: dict[int, Disagreement], objects: Objects
+) -> tuple[dict[int, Example], dict[int, Disagreement]]:
+    """Also leave out those that stop early or end elsewhere."""
+    stages = len(next(iter(examples.values())).moves)
+    # Two cannot say what is usual.
+    early = early_ends(examples, objects) if len(examples) > 2 else {}
+    far = stray_ends(examples, stages - 1, objects) if early else {}
+    odd = odd | {
+        index: replace(cut, reason=f"{cut.reason}; {far[index].reason}") if index in far else cut
+        for index, cut in early.items()
+    }
+    for stage in range(stages):
+        if len(kept := {i: example for i, example in examples.items() if i not in odd}) > 1:
+            odd |= stray_ends(kept, stage, objects)
+    return {i: example for i, example in examples.items() if i not in odd}, odd
+
+
+def _is_majority(examples: Mapping[int, Example], demos: Mapping[int, Demonstration]) -> bool:
+    return len(examples) >= max(2, len(demos) / 2)

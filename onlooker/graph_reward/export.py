@@ -17,6 +17,7 @@ def export_reward(reward: GraphReward, path: Path) -> None:
         "format_version": FORMAT_VERSION,
         "track_ids": reward.track_ids,
         "space": reward.space,
+        "any_order": reward.any_order,
         "stages": [
             asdict(stage) | {"completion": asdict(model.completion)}
             for stage, model in zip(reward.stages, reward.models, strict=True)

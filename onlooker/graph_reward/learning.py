@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -12,10 +12,12 @@ from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.core.stages import Segment
 from onlooker.graph_reward.audit import audit_reward
+from onlooker.graph_reward.curation import Disagreement
 from onlooker.graph_reward.discovery import cut_segments, discover
 from onlooker.graph_reward.reward import GraphReward
-from onlooker.graph_reward.tracks import prepare
+from onlooker.graph_reward.tracks import LEAST_FRAMES, prepare
 from onlooker.graph_reward.training import Recipe, train_reward
+from onlooker.runtime.reward import missing_objects
 
 _HELD_BACK_SHARE = 0.2
 _LEAST_TO_TRAIN_ON = 3
@@ -37,16 +39,31 @@ def learn_reward(
     demos: Sequence[SceneGraph[np.ndarray]],
     *,
     names: Sequence[str] | None = None,
+    copies: Mapping[int, int] | None = None,
     seed: int = 0,
     device: str = "cpu",
     progress: Progress = silent,
     _recipe: Recipe | None = None,
 ) -> LearnedReward:
-    """Find the stages that the demonstrations share, and learn a reward for each."""
+    """Find the stages that the demonstrations share, and learn a reward for each.
+
+    `copies` maps each demonstration that only repeats the start of another to that other.
+    """
     names = tuple(names or (f"demonstration {index}" for index in range(len(demos))))
     progress("reward", 0.0, "finding the stages")
     objects, usable, unusable = prepare(demos, names)
+    odd = {
+        index: Disagreement("missing_object", why)
+        if len(demos[index]) >= LEAST_FRAMES
+        else Disagreement("cut_short", why)
+        for index, why in unusable.items()
+    }
+    for part, whole in (copies or {}).items():
+        if whole in usable and len(usable) > 2 and usable.pop(part, None):
+            why = f"it is the first {np.ptp(demos[part].times):.1f} s of {names[whole]}"
+            odd[part] = Disagreement("cut_short", why)
     discovery = discover(usable, objects)
+    odd |= discovery.disagreements
     examples = discovery.examples
     count = min(round(_HELD_BACK_SHARE * len(examples)), max(len(examples) - _LEAST_TO_TRAIN_ON, 0))
     held_back = sorted(np.random.default_rng(seed).permutation(list(examples))[:count].tolist())
@@ -57,11 +74,23 @@ def learn_reward(
         for index, example in examples.items()
     }
     audit = audit_reward(reward, [examples[index] for index in held_back], training, objects, seed)
+    audit["disagreements"] = {names[index]: asdict(odd[index]) for index in sorted(odd)}
+    audit["ignored_objects"] = _unseen_objects(demos, objects.track_ids) | discovery.ignored
     progress("reward", 1.0, f"stages: {len(reward.stages)}")
     return LearnedReward(
         reward,
         names,
         [segments.get(index) for index in range(len(demos))],
-        {names[index]: why for index, why in sorted((unusable | discovery.left_out).items())},
+        {names[index]: odd[index].reason for index in sorted(odd)},
         audit,
     )
+
+
+def _unseen_objects(demos: Sequence[SceneGraph[np.ndarray]], used: Sequence[str]) -> dict[str, str]:
+    listed = dict.fromkeys(name for graph in demos for name in graph.ids_with_role("object"))
+    return {
+        name: f"it is seen in only {sum(not missing_objects(graph, [name]) for graph in demos)} "
+        f"of {len(demos)} demonstrations"
+        for name in listed
+        if name not in used
+    }

@@ -41,6 +41,8 @@ class StageModel:
 
 def active_relations(goals: Sequence[Goal], stage: int) -> list[Relation]:
     """The latest relation of each object that has moved by `stage`, its own mover first."""
+    if goals[stage].any_order:
+        return [goals[stage].relation]
     latest: dict[int, Relation] = {}
     for goal in reversed(goals[: stage + 1]):
         latest.setdefault(goal.relation.mover, goal.relation)
@@ -79,6 +81,7 @@ class GraphReward(nn.Module):
             Stage(track_ids[r.mover], None if r.anchor is None else track_ids[r.anchor])
             for r in (goal.relation for goal in goals)
         )
+        self.any_order = goals[0].any_order
         for name, table in self._slot_tables(goals).items():
             self.register_buffer(name, table, persistent=False)
         half_width, travel = [goal.half_width for goal in goals], [m.travel for m in models]
@@ -131,7 +134,9 @@ class GraphReward(nn.Module):
         """Follow the stages through a sequence in time, as the exported reward does."""
         steady = steady_boxes(graph.select(self.track_ids))
         completions = [model.completion for model in self.models]
-        return follow_stages(steady, *self.per_stage(steady), self.stages, completions)
+        return follow_stages(
+            steady, *self.per_stage(steady), self.stages, completions, self.any_order
+        )
 
     def save(self, path: Path) -> None:
         description = {
@@ -155,7 +160,7 @@ class GraphReward(nn.Module):
             for stage in saved["stages"]:
                 goal = stage["goal"]
                 region = tuple(goal["center"]), tuple(goal["half_width"])
-                goal = Goal(Relation(**goal["relation"]), *region)
+                goal = Goal(Relation(**goal["relation"]), *region, goal.get("any_order", False))
                 models.append(StageModel(goal, stage["travel"], Completion(**stage["completion"])))
             with torch.random.fork_rng(devices=[]):
                 reward = GraphReward(

@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from scipy.spatial.distance import cdist
 
-from onlooker.graph_reward.discovery import Example
+from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes, Goal, resting_places
 from onlooker.graph_reward.reward import active_relations
 from onlooker.graph_reward.tracks import Objects
@@ -35,8 +35,8 @@ class Routes:
         examples = examples[:: -(-len(examples) // _MOST_ROUTES)]
         self.relation, *earlier = active_relations(goals, stage)
         relation, jitter = self.relation, float(objects.jitter[self.relation.mover])
-        starts = resting_places(relation, [example.rest(stage) for example in examples])
-        ends = resting_places(relation, [example.rest(stage + 1) for example in examples])
+        starts = resting_places(relation, [example.before(stage) for example in examples])
+        ends = resting_places(relation, [example.after(stage) for example in examples])
         motions = [example.motion(stage) for example in examples]
         self.points = np.stack(
             [

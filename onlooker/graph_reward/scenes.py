@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
-from onlooker.graph_reward.discovery import Example
+from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes, Goal
 from onlooker.graph_reward.relations import Relation
 from onlooker.graph_reward.reward import active_relations

@@ -11,7 +11,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState, SceneGraph, Space, has_square_footprint
 from onlooker.runtime.reward import known_boxes, missing_objects, steady_boxes
 
-_LEAST_FRAMES = 3
+LEAST_FRAMES = 3
 # Even exact boxes get some noise, as a fraction of the object's smallest side.
 _LEAST_JITTER = 0.03
 
@@ -60,12 +60,13 @@ def prepare(
             "No object is seen in most of the demonstrations. "
             'Detect the same objects in all of them, with --objects "a,b".'
         )
+    track_ids = _shown_together(track_ids, absent)
     demos, unusable = {}, {}
     for index, (graph, name) in enumerate(zip(graphs, names, strict=True)):
         if missing := [track_id for track_id in absent[index] if track_id in track_ids]:
             unusable[index] = f"it never shows {', '.join(map(repr, missing))}"
-        elif len(graph) < _LEAST_FRAMES:
-            unusable[index] = f"it has fewer than {_LEAST_FRAMES} frames"
+        elif len(graph) < LEAST_FRAMES:
+            unusable[index] = f"it has fewer than {LEAST_FRAMES} frames"
         else:
             graph = graph.select(track_ids)
             demos[index] = Demonstration(name, steady_boxes(graph, 0.0), steady_boxes(graph))
@@ -85,6 +86,16 @@ def require_several(names: Sequence[str]) -> None:
             f"A reward needs at least two demonstrations, and {given} given. "
             "Record the task again: ten or more times is best."
         )
+
+
+def _shown_together(track_ids: tuple[str, ...], absent: Sequence[Sequence[str]]) -> tuple[str, ...]:
+    """Among many objects, do without the most often missed if they would cost too many takes."""
+    kept = list(track_ids)
+    while sum(set(kept).isdisjoint(missing) for missing in absent) < max(2, len(absent) / 2):
+        if len(kept) <= 2:
+            return track_ids
+        kept.remove(max(kept, key=lambda name: sum(name in missing for missing in absent)))
+    return tuple(kept)
 
 
 def _check_set(graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str]) -> None:

@@ -11,8 +11,9 @@ import torch
 from torch import Tensor, nn
 
 from onlooker.core.progress import Progress
-from onlooker.graph_reward.discovery import Discovery, Example
+from onlooker.graph_reward.discovery import Discovery
 from onlooker.graph_reward.encoder import BOX_FEATURES, WIDTH
+from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes
 from onlooker.graph_reward.losses import LossWeights, cycle_loss, distance_loss, ranking_loss
 from onlooker.graph_reward.reward import GraphReward, StageModel, box_tensors

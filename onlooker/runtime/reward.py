@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -49,7 +49,9 @@ class Judgement:
     stage: np.ndarray
     """Per frame, the index of the stage under way. It stays at the last one when all are done."""
     success: bool
-    """Whether the stages were done in order, and their result still holds at the end."""
+    """Whether the stages were done, in order if they have one, and still hold at the end."""
+    reason: str = ""
+    """Why it is no success."""
 
 
 class Reward:
@@ -61,6 +63,7 @@ class Reward:
         try:
             self.track_ids: tuple[str, ...] = tuple(metadata["track_ids"])
             self.space: Space = metadata["space"]
+            self.any_order = bool(metadata.get("any_order"))
             self.stages = tuple(Stage(s["mover"], s["anchor"]) for s in metadata["stages"])
             self._completions = [Completion(**s["completion"]) for s in metadata["stages"]]
         except (KeyError, TypeError) as error:
@@ -70,28 +73,46 @@ class Reward:
 
     def per_stage(self, graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """Each stage's progress and goal test, (B, K), for B unrelated scenes without gaps."""
-        objects = self._objects(graph)
+        self._require(graph, missing_objects(graph, self.track_ids))
+        objects = graph.select(self.track_ids)
         inputs = {name: getattr(objects, name).astype(np.float32) for name in INPUT_NAMES}
         progress, at_goal = self._session.run(OUTPUT_NAMES, inputs)
         return progress, at_goal
 
     def judge(self, graph: SceneGraph[np.ndarray]) -> Judgement:
-        """Follow the stages through a sequence in time."""
-        steady = steady_boxes(self._objects(graph))
-        return follow_stages(steady, *self.per_stage(steady), self.stages, self._completions)
+        """Follow the stages through a sequence in time.
 
-    def _objects(self, graph: SceneGraph[np.ndarray]) -> SceneGraph[np.ndarray]:
+        If a stage's object was looked for and is in no frame, that is no success.
+        """
+        self._require(graph, [name for name in self.track_ids if name not in graph.track_ids])
+        graph = graph.select(self.track_ids)
+        unseen = missing_objects(graph, self.track_ids)
+        involved = {name for stage in self.stages for name in (stage.mover, stage.anchor)}
+        if lacking := [name for name in unseen if name in involved]:
+            reason = f"it never shows {', '.join(map(repr, lacking))}"
+            return Judgement(np.zeros(len(graph)), np.zeros(len(graph), int), False, reason)
+        steady = steady_boxes(_with_stand_ins(graph, unseen))
+        values = self.per_stage(steady)
+        return follow_stages(steady, *values, self.stages, self._completions, self.any_order)
+
+    def _require(self, graph: SceneGraph[np.ndarray], missing: Sequence[str]) -> None:
         if graph.space != self.space:
             raise OnlookerError(
                 f"{self._path} was learned from {self.space} boxes, and these are {graph.space}. "
                 "Record as the demonstrations were recorded, or learn a reward from this kind."
             )
-        if missing := missing_objects(graph, self.track_ids):
+        if missing:
             raise OnlookerError(
                 f"{self._path} needs {', '.join(map(repr, missing))}, which the scene never "
                 f'shows. Detect with --objects "{",".join(self.track_ids)}".'
             )
-        return graph.select(self.track_ids)
+
+
+def _with_stand_ins(graph: SceneGraph[np.ndarray], names: Sequence[str]) -> SceneGraph[np.ndarray]:
+    """Any box will do for objects that no stage looks at."""
+    unseen = np.array([name in names for name in graph.track_ids])
+    boxes = {name: np.where(unseen[:, None], 1.0, getattr(graph, name)) for name in INPUT_NAMES}
+    return replace(graph, state=np.where(unseen, NodeState.INFERRED, graph.state), **boxes)
 
 
 def known_boxes(graph: SceneGraph[np.ndarray]) -> np.ndarray:
@@ -133,35 +154,87 @@ def follow_stages(
     at_goal: np.ndarray,
     stages: Sequence[Stage],
     completions: Sequence[Completion],
+    any_order: bool = False,
 ) -> Judgement:
     """Judge a sequence of steady boxes by its (T, K) per-stage values."""
-    times, frames = steady.times, np.arange(len(steady))
-    whole, under_way = np.zeros(len(times)), np.zeros(len(times), int)
-    start, seen_since_done = 0, {}
-    for index, (stage, rule) in enumerate(zip(stages, completions, strict=True)):
-        mover, values = steady.index(stage.mover), progress[:, index]
-        track, begun = steady.center[:, mover], frames >= start
-        first = float(np.median(values[begun & (times <= times[start] + _END_SECONDS)]))
-        arrived = begun & at_goal[:, index] & (values >= first + _LEAST_GAIN)
-        arrived &= np.linalg.norm(track - track[start], axis=-1) >= rule.least_move
-        if rule.in_view:
-            arrived &= steady.state[:, mover] != NodeState.ABSENT
-        settled = np.logical_or.accumulate(arrived & _at_rest(times, track, rule))
-        # A start further off than the demonstrated ones stretches the scale, and is not clipped.
-        zero = min(first, 0.0)
-        part = np.where(settled & arrived, 1.0, np.clip((values - zero) / (1 - zero), 0, 1))
-        whole[begun], under_way[begun] = (index + part[begun]) / len(stages), index
-        if not settled[-1]:
-            return Judgement(whole, under_way, False)
-        start = int(settled.argmax())
-        if rule.lasting and index < len(stages) - 1:
-            seen_since_done[index] = settled & (steady.state[:, mover] == NodeState.SEEN)
-    success = _holds_at_end(times, arrived) and all(
-        # Where a hidden object is, is a guess: only seeing it elsewhere undoes its stage.
-        _holds_at_end(times[seen], at_goal[seen, index])
-        for index, seen in seen_since_done.items()
+
+    def attempt(index: int, start: int) -> _Attempt:
+        values, there = progress[:, index], at_goal[:, index]
+        return _attempt(steady, values, there, stages[index], completions[index], start)
+
+    if any_order:
+        return _in_any_order([attempt(index, 0) for index in range(len(stages))])
+    whole, under_way = np.zeros(len(steady)), np.zeros(len(steady), int)
+    start, undone = 0, ""
+    for index, rule in enumerate(completions):
+        tried, last = attempt(index, start), index == len(stages) - 1
+        whole[start:], under_way[start:] = (index + tried.part[start:]) / len(stages), index
+        if not tried.settled[-1]:
+            return Judgement(whole, under_way, False, tried.shortfall)
+        start = int(tried.settled.argmax())
+        if not (tried.ends_there if last else tried.last_seen_there or not rule.lasting):
+            undone = undone or tried.shortfall
+    return Judgement(whole, under_way, not undone, undone)
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    """One stage, followed from a frame on."""
+
+    part: np.ndarray
+    settled: np.ndarray
+    ends_there: bool
+    last_seen_there: bool
+    shortfall: str
+    """What to say if the stage is not done, or does not stay done."""
+
+
+def _attempt(
+    steady: SceneGraph[np.ndarray],
+    values: np.ndarray,
+    at_goal: np.ndarray,
+    stage: Stage,
+    rule: Completion,
+    start: int,
+) -> _Attempt:
+    times, mover = steady.times, steady.index(stage.mover)
+    track, begun = steady.center[:, mover], np.arange(len(steady)) >= start
+    first = float(np.median(values[begun & (times <= times[start] + _END_SECONDS)]))
+    moved = begun & (np.linalg.norm(track - track[start], axis=-1) >= rule.least_move)
+    there = moved & at_goal & (values >= first + _LEAST_GAIN)
+    arrived = there & (steady.state[:, mover] != NodeState.ABSENT) if rule.in_view else there
+    settled = np.logical_or.accumulate(arrived & _at_rest(times, track, rule))
+    # A start further off than the demonstrated ones stretches the scale, and is not clipped.
+    zero = min(first, 0.0)
+    part = np.where(settled & arrived, 1.0, np.clip((values - zero) / (1 - zero), 0, 1))
+    # Where a hidden object is, is a guess: only seeing it elsewhere undoes its stage.
+    seen = settled & (steady.state[:, mover] == NodeState.SEEN)
+    goal = f"its goal at {stage.anchor}" if stage.anchor else "its goal"
+    if there[-1] and not arrived[-1]:
+        shortfall = "is lost from view"
+    elif settled[-1]:
+        shortfall = f"does not stay at {goal}"
+    elif there.any():
+        shortfall = f"does not come to rest at {goal}"
+    else:
+        shortfall = f"is not brought to {goal}" if moved.any() else "is not moved"
+    return _Attempt(
+        part,
+        settled,
+        _holds_at_end(times, arrived),
+        _holds_at_end(times[seen], at_goal[seen]),
+        f"{stage.mover} {shortfall}",
     )
-    return Judgement(whole, under_way, success)
+
+
+def _in_any_order(attempts: Sequence[_Attempt]) -> Judgement:
+    settled = np.stack([tried.settled for tried in attempts], axis=1)
+    # The stage under way is the one that will be done next.
+    order = np.argsort(-settled.sum(axis=0), kind="stable")
+    under_way = order[np.minimum(settled.sum(axis=1), len(attempts) - 1)]
+    short = [t.shortfall for t in attempts if not (t.settled[-1] and t.last_seen_there)]
+    whole = np.mean([tried.part for tried in attempts], axis=0)
+    return Judgement(whole, under_way, not short, "; ".join(short))
 
 
 def _holds_at_end(times: np.ndarray, holds: np.ndarray) -> bool:

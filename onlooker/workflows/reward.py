@@ -20,6 +20,7 @@ from onlooker.graph_reward.export import export_reward
 from onlooker.graph_reward.learning import LearnedReward, learn_reward
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import require_several
+from onlooker.perception.copies import truncated_copies
 from onlooker.perception.datasets.recording import NO_DEPTH, Choices
 from onlooker.perception.names import nodes_for
 from onlooker.perception.sources import find_recordings
@@ -107,6 +108,7 @@ def fit_reward(
     learned = learn_reward(
         [graph.select(objects or graph.track_ids) for graph in graphs],
         names=names,
+        copies=truncated_copies(episodes),
         seed=seed,
         device=_training_device(device),
         progress=progress,

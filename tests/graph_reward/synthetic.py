@@ -98,6 +98,22 @@ def slide_demo(seed, **options):
     return slide({2: start, 4: end}, seed=seed, **options)
 
 
+def tidy_demo(seed, order, misplaced=()):
+    """Things put into a bin in `order`, one every 3 s. The `misplaced` go beside it."""
+    rng = np.random.default_rng(seed)
+    times = np.arange(0, 3 * len(order) + 3, 0.1)
+    bin_place = np.array([rng.uniform(0.6, 0.8), 0.25, 0])
+    tracks = {"bin": path(times, {0: bin_place})}
+    for column, name in enumerate(["cup", "pen", "toy"]):
+        start = np.array([0.15 + 0.15 * column, 0.8, 0]) + rng.uniform(-0.03, 0.03, 3) * (1, 1, 0)
+        end = bin_place + rng.uniform(-0.02, 0.02, 3) * (1, 1, 0)
+        end += (-0.65 * (name in misplaced), 0, 0)
+        at = 3 * order.index(name) + 1.5 if name in order else 1e3
+        tracks[name] = path(times, {at: start, at + 1.5: end})
+    sizes = dict.fromkeys(tracks, (0.06, 0.08, 0)) | {"bin": (0.25, 0.25, 0)}
+    return graph_of(tracks, times, sizes, "2d", noise=0.002, rng=rng)
+
+
 def replay(graph, frames):
     """The frames in the order given, at the graph's mean rate."""
     frames = np.asarray(frames)

@@ -71,7 +71,24 @@ def test_other_scenes_are_refused_by_name(exported):
     with pytest.raises(OnlookerError, match="needs 'tray', 'bystander'"):
         exported.judge(demo.select(["chest", "block"]))
     with pytest.raises(OnlookerError, match="needs 'block'"):
-        exported.judge(with_gap(demo, "block", slice(None)))
+        exported.per_stage(with_gap(demo, "block", slice(None)))
+
+
+def test_an_object_that_never_shows_fails_only_if_a_stage_needs_it(exported):
+    demo = chest_demo(100)
+    assert exported.judge(with_gap(demo, "bystander", slice(None))).success
+    judgement = exported.judge(with_gap(demo, "chest", slice(None)))
+    assert (judgement.success, judgement.reason) == (False, "it never shows 'chest'")
+    assert judgement.progress.tolist() == [0] * len(demo)
+
+
+def test_a_failure_comes_with_its_reason(exported):
+    demo = chest_demo(100)
+    assert exported.judge(demo).reason == ""
+    assert exported.judge(demo[:55]).reason == "block is not moved"
+    assert exported.judge(demo[:75]).reason == "block is not brought to its goal at tray"
+    reopened = replay(demo, np.r_[0:155, 154:110:-1])
+    assert exported.judge(reopened).reason == "tray does not stay at its goal at chest"
 
 
 def test_bad_files_are_refused_with_the_cause(file, tmp_path, monkeypatch):

@@ -53,6 +53,9 @@ def test_a_run_holds_what_was_learned(result, run):
     assert (result.stages, result.stage_details) == (1, (Stage("cup", None),))
     assert list(result.left_out) == ["take 8"]
     assert result.audit["passed"]
+    assert result.audit["disagreements"] == {
+        "take 8": {"kind": "another_task", "reason": result.left_out["take 8"]}
+    }
     loaded = load_reward(run)
     assert (loaded.audit, loaded.left_out) == (result.audit, result.left_out)
     assert loaded.segments[8] is None
