@@ -7,6 +7,7 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -47,12 +48,14 @@ def measure(kind: str, seconds: float) -> dict[str, object]:
             "--out",
             Path(folder, ".out"),
         ]
+        start = time.monotonic()
         process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         _, status, usage = os.wait4(process.pid, 0)
+        wall = round(time.monotonic() - start, 1)
     if status:
         raise SystemExit(f"The import of the {kind} failed.")
     cpu, peak = round(usage.ru_utime + usage.ru_stime, 1), usage.ru_maxrss // 1024
-    return {"input": kind, "plays_s": seconds, "cpu_s": cpu, "peak_mb": peak}
+    return {"input": kind, "plays_s": seconds, "wall_s": wall, "cpu_s": cpu, "peak_mb": peak}
 
 
 if __name__ == "__main__":

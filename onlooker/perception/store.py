@@ -8,7 +8,9 @@ from __future__ import annotations
 import logging
 import re
 import shutil
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from itertools import count, repeat
@@ -35,6 +37,7 @@ _DEPTH = "depth"
 _EPISODE_NAME = re.compile(r"episode_([0-9]+)")
 _PARTIAL_PREFIX = ".partial-"
 _SET_ASIDE = "interrupted"
+_DEPTHS_WAITING = 4
 
 _log = logging.getLogger(__name__)
 
@@ -284,13 +287,21 @@ def _numbered_folders(folder: Path) -> dict[int, Path]:
 
 
 def _write_shots(path: Path, shots: Shots) -> tuple[NDArray[np.float64], tuple[int, int]]:
+    """Depth takes as long to compress as all the rest, so it has a thread of its own."""
+
     def frames() -> Iterator[Frame]:
+        writes: deque[Future[None]] = deque()
         for number, (frame, depth) in enumerate(shots):
             if depth is not None:
-                write_depth(path / _DEPTH, number, depth)
+                writes.append(writer.submit(write_depth, path / _DEPTH, number, depth))
+            if len(writes) > _DEPTHS_WAITING:
+                writes.popleft().result()
             yield frame
+        for write in writes:
+            write.result()
 
-    return _write_frames(path, frames())
+    with ThreadPoolExecutor(1) as writer:
+        return _write_frames(path, frames())
 
 
 def _write_frames(

@@ -133,7 +133,8 @@ def _encode(
         for time, image in chain([first], remaining):
             if image.shape != (height, width, 3):
                 raise ValueError(f"frame of shape {image.shape}, expected {(height, width, 3)}")
-            rgb = av.VideoFrame.from_ndarray(np.pad(image, padding, mode="edge"), "rgb24")
+            even = np.pad(image, padding, mode="edge") if np.any(padding) else image
+            rgb = av.VideoFrame.from_numpy_buffer(np.ascontiguousarray(even), "rgb24")
             frame = reformatter.reformat(rgb, format="yuv420p", threads=1)
             pts = max(pts + 1, round(time / time_base))
             frame.pts, frame.time_base = pts, time_base

@@ -46,6 +46,8 @@ class RigCamera:
     marker: Marker | None = None
     """If there is one, each recording finds its own pose, and `camera` is at the origin."""
     table_height: float = 0.0
+    says_where: bool = False
+    """It has a pose, a marker or a wrist camera, which overrule a bag's transforms."""
 
 
 def read_rig_camera(path: Path) -> RigCamera:
@@ -61,7 +63,8 @@ def read_rig_camera(path: Path) -> RigCamera:
         )
     fixed = placed and rig.wrist_camera is None and rig.marker is None
     camera, sized = rig.camera if fixed else rig.camera.at_origin(), {"width", "height"} <= stated
-    return RigCamera(path, camera, has_lens, sized, rig.marker, rig.table_height)
+    says_where = bool(placed or rig.marker or rig.wrist_camera)
+    return RigCamera(path, camera, has_lens, sized, rig.marker, rig.table_height, says_where)
 
 
 def with_rig(own: Calibration | None, rig: RigCamera | None) -> Calibration | None:
@@ -71,8 +74,6 @@ def with_rig(own: Calibration | None, rig: RigCamera | None) -> Calibration | No
     if own is None:
         stated = Calibration(str(rig.path), rig.camera, size_stated=rig.size_stated)
         return stated if rig.has_lens else None
-    if rig.camera == rig.camera.at_origin():
-        return own
     placed = replace(own.camera, position=rig.camera.position, rotation=rig.camera.rotation)
     return replace(own, camera=placed)
 

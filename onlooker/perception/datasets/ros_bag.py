@@ -5,11 +5,12 @@ from __future__ import annotations
 import logging
 import struct
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path, PurePosixPath
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from rosbags.highlevel import AnyReader
@@ -21,11 +22,13 @@ from onlooker.perception.datasets.calibration import Calibration, uncalibrated, 
 from onlooker.perception.datasets.image_files import read_colour_image, read_depth_image
 from onlooker.perception.datasets.names import choose, listed, mentions
 from onlooker.perception.datasets.recording import NO_DEPTH, Choices, Recording, Shot
+from onlooker.perception.datasets.static_frames import placed_by_transforms
 from onlooker.perception.lens import can_straighten
 from onlooker.perception.ros_images import DEPTH_TYPES, camera_of, colour_of, depth_of
 
 _IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _INFO = "sensor_msgs/msg/CameraInfo"
+_FIXED, _TRANSFORMS = "/tf_static", "tf2_msgs/msg/TFMessage"
 _DEPTH_HEADER = struct.Struct("<iff")
 _DEPTH_APART = 0.04
 _MOST_REORDERING = 0.5
@@ -40,6 +43,7 @@ def bag_recording(path: Path, choices: Choices) -> Recording:
     with read_bag(path) as bag:
         topics = sorted({each.topic for each in bag.connections if each.msgcount})
         images, infos = _first_messages(bag, _IMAGES), _first_messages(bag, (_INFO,))
+        transforms = _static_transforms(bag)
     depths = {topic: message for topic, message in images.items() if _is_depth(message)}
     colours = {topic: message for topic, message in images.items() if topic not in depths}
     if not colours:
@@ -53,6 +57,9 @@ def bag_recording(path: Path, choices: Choices) -> Recording:
     if own and not (depth or choices.rig or can_straighten(own.model, own.distortion)):
         own = None
     calibration = with_rig(own, choices.rig)
+    if calibration and not (choices.rig and choices.rig.says_where):
+        place = partial(placed_by_transforms, calibration.camera, colours[colour].header.frame_id)
+        calibration = replace(calibration, camera=_decoded(path, _FIXED, place, transforms))
     if depth and calibration is None:
         found = f"{listed(topics)}, and no camera info with a focal length for {colour}"
         raise uncalibrated(path, found, choices.rig)
@@ -62,6 +69,18 @@ def bag_recording(path: Path, choices: Choices) -> Recording:
 def _first_messages(bag: AnyReader, kinds: tuple[str, ...]) -> Firsts:
     topics = sorted({c.topic for c in bag.connections if c.msgcount and c.msgtype in kinds})
     return {topic: next(_messages(bag, topic))[1] for topic in topics}
+
+
+def _static_transforms(bag: AnyReader) -> list[Any]:
+    """Each publisher sends its own."""
+    sources = [c for c in bag.connections if (c.topic, c.msgtype) == (_FIXED, _TRANSFORMS)]
+    messages = bag.messages(sources) if sources else ()
+    latest = {
+        each.child_frame_id: each
+        for _, _, data in messages
+        for each in cast(Any, bag.deserialize(data, _TRANSFORMS)).transforms
+    }
+    return list(latest.values())
 
 
 def _messages(bag: AnyReader, topic: str) -> Iterator[tuple[float, Any]]:

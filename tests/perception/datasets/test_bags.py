@@ -81,6 +81,39 @@ def test_colour_depth_and_lens_are_matched_by_stamp(tmp_path, rig, storage, pack
     assert (episode.camera.fy, episode.camera.position) == (61, (1, 0, 0.5))
 
 
+def fixed(parent, child, position, quat_xyzw=(0, 0, 0, 1)):
+    shift = message("geometry_msgs/Vector3", *position)
+    pose = message(
+        "geometry_msgs/Transform", shift, message("geometry_msgs/Quaternion", *quat_xyzw)
+    )
+    link = message("geometry_msgs/TransformStamped", header(0, parent), child, pose)
+    return "/tf_static", message("tf2_msgs/TFMessage", [link])
+
+
+# It looks straight down, with the image's right along the world's x.
+LENS = fixed("camera_link", "colour", (0, 0.1, 0), (1, 0, 0, 0))
+ARM = fixed("world", "panda_link0", (1, 0, 0.7), (0, 0, 0.5**0.5, 0.5**0.5))
+
+
+def test_static_transforms_place_the_camera_unless_the_rig_does(tmp_path, rig):
+    stand = fixed("world", "camera_link", (1, 0.4, 1.5))
+    bag = write_bag(tmp_path / "bag", [LENS, ARM, stand, *rgbd()])
+    import_demonstrations(bag, tmp_path / "demos")
+    import_demonstrations(bag, tmp_path / "demos", rig=rig)
+    own, overruled = (episode.camera for episode in open_episodes(tmp_path / "demos"))
+    np.testing.assert_allclose(own.position, (0.5, 0, 0.8), atol=1e-9)
+    np.testing.assert_allclose(own.rotation, [(0, -1, 0), (-1, 0, 0), (0, 0, -1)], atol=1e-9)
+    assert overruled.position == (1, 0, 0.5)
+
+
+@pytest.mark.parametrize("holder", ["panda_hand", "base_link", "colour"])
+def test_a_wrist_a_bare_camera_and_a_loop_give_no_pose(tmp_path, holder):
+    links = [LENS, ARM, fixed(holder, "camera_link", (0, 0, 0.02))]
+    import_demonstrations(write_bag(tmp_path / "bag", [*links, *rgbd()]), tmp_path / "demos")
+    (episode,) = open_episodes(tmp_path / "demos")
+    assert episode.camera == episode.camera.at_origin()
+
+
 def test_a_camera_does_not_take_another_ones_depth(tmp_path):
     wrist = [("/wrist/image", raw(header(i), colour(1, i), "rgb8")) for i in range(2)]
     bag = write_bag(tmp_path / "bag", [*rgbd(), *wrist])
