@@ -1,9 +1,10 @@
-"""A lens described in a file beside the frames: ROS's camera info, or RealSense's intrinsics."""
+"""A lens described in a file beside the frames: as ROS, OpenCV or RealSense's library saves it."""
 
 from __future__ import annotations
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,15 @@ from onlooker.perception.datasets.names import listed, subject, words
 _SUFFIXES = (".yaml", ".yml", ".json")
 _NAMES = {"camera", "calib", "calibration", "intrinsic", "intrinsics", "ost"}
 _MAX_BYTES = 1_000_000
+_DISTORTION = re.compile(r"d|coeffs|dist(ortion)?(_?coef\w*)?")
+_COEFFICIENTS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
+
+
+class _Loader(yaml.SafeLoader):
+    """It reads OpenCV's matrices too."""
+
+
+_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
 
 
 def user_calibration(
@@ -89,8 +99,9 @@ def _content(path: Path) -> dict[Any, Any]:
             raise ValueError("it is over 1 MB")
         if path.suffix.lower() == ".json":
             content = json.loads(path.read_bytes())
-        else:  # `ros2 topic echo` ends each message as a document.
-            content = next(yaml.safe_load_all(path.read_bytes()), None)
+        else:  # OpenCV's first line is no YAML, and `ros2 topic echo` writes many documents.
+            text = path.read_bytes().replace(b"%YAML:", b"#", 1)
+            content = next(yaml.load_all(text, _Loader), None)
         if not isinstance(content, dict):
             raise ValueError("it has no named values")
     except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
@@ -111,8 +122,10 @@ def _calibration(path: Path, content: dict[str, Any]) -> Calibration:
         fx, fy, cx, cy = _numbers(
             [first("fx"), first("fy"), first("cx", "ppx"), first("cy", "ppy")]
         )
-    keys = [key for key in ("distortion_coefficients", "d", "coeffs") if key in content]
-    model = content.get("distortion_model", content.get("model", "plumb_bob"))
+    distortion = _distortion(content)
+    usual = "rational_polynomial" if len(distortion) > 5 else "plumb_bob"
+    usual = "equidistant" if content.get("fisheye_model") else usual
+    model = content.get("distortion_model", content.get("model", usual))
     # RealSense's own ROS driver passes its Brown-Conrady models on as plumb_bob.
     if not isinstance(model, str) or "brown" in model.lower():
         model = "plumb_bob"
@@ -123,10 +136,21 @@ def _calibration(path: Path, content: dict[str, Any]) -> Calibration:
         str(path),
         Camera(width, height, fx, fy, cx, cy, (0.0, 0.0, 0.0), UNTURNED),
         model,
-        _numbers(content[keys[0]]) if keys else (),
+        distortion,
         # RealSense gives metres per unit, and Open3D units per metre.
         min(scale, 1 / scale) if scale else None,
     )
+
+
+def _distortion(content: dict[str, Any]) -> tuple[float, ...]:
+    """One that went unnoticed would bend every position."""
+    if key := next(filter(_DISTORTION.fullmatch, content), None):
+        return _numbers(content[key])
+    if content.keys().isdisjoint(_COEFFICIENTS):
+        return ()
+    if "k4" in content and "p1" not in content:
+        raise ValueError("k1 to k4 without p1 are a fisheye's, which cannot be undone")
+    return _numbers([content.get(name, 0) for name in _COEFFICIENTS[: 8 if "k4" in content else 5]])
 
 
 def _numbers(values: Any) -> tuple[float, ...]:

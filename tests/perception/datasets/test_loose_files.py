@@ -1,11 +1,13 @@
 import json
 
 import av
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
 
 from onlooker import OnlookerError, import_demonstrations
+from onlooker.perception.datasets.calibration_file import read_calibration
 from onlooker.perception.store import open_episodes
 from onlooker.perception.video import write_video
 from tests.perception.datasets.make_samples import colour, depth
@@ -83,6 +85,27 @@ def test_what_does_not_fit_is_refused(tmp_path, lens, depth_count, message):
     with pytest.raises(OnlookerError, match=message):
         import_demonstrations(folder, tmp_path / "demos", fps=10)
     assert not list(tmp_path.glob("demos/*episode*"))
+
+
+@pytest.mark.parametrize(
+    "keys", [{"k1": 0.1, "k2": -0.2}, {"distCoeffs": [[0.1, -0.2, 0, 0, 0]]}], ids=["each", "list"]
+)
+def test_distortion_is_not_passed_over(tmp_path, keys):
+    (tmp_path / "camera.json").write_text(json.dumps(LENS | keys))
+    assert read_calibration(tmp_path / "camera.json").distortion == (0.1, -0.2, 0, 0, 0)
+
+
+@pytest.mark.parametrize("suffix", ["yml", "json"])
+def test_opencvs_own_file_is_read(tmp_path, suffix):
+    file = cv2.FileStorage(str(path := tmp_path / f"camera.{suffix}"), cv2.FILE_STORAGE_WRITE)
+    file.write("image_width", 64)
+    file.write("image_height", 48)
+    file.write("camera_matrix", np.array([[60, 0, 32], [0, 61, 24], [0, 0, 1]], float))
+    file.write("distortion_coefficients", np.full((8, 1), 1e-5))
+    file.release()
+    lens = read_calibration(path)
+    assert (lens.camera.fy, lens.camera.cx, lens.model) == (61, 32, "rational_polynomial")
+    assert lens.distortion == (1e-5,) * 8
 
 
 def test_the_simulated_lens_never_stands_in_for_a_real_one(tmp_path, rig):

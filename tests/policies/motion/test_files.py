@@ -186,6 +186,16 @@ STYLES = {
     "a title and blanks": lambda rows: ["Walk 1, 30 fps", "", *lines(rows, ", "), ",,,", ""],
     "windows": lambda rows: [f"{line},\r" for line in lines(rows)],
     "pandas": lambda rows: lines([["", *range(36)], *np.c_[np.arange(len(rows)), rows]]),
+    "typeset minus": lambda rows: [line.replace("-", "\N{MINUS SIGN}") for line in lines(rows)],
+    "remarks": lambda rows: lines(
+        [[*ROOT_NAMES, *NAMES, "remark"], [*rows[0], "slips"], *([*row, ""] for row in rows[1:])]
+    ),
+    "words, in another order": lambda rows: lines(
+        [
+            [*ROOT_NAMES, *(name.replace("_", " ").title() for name in NAMES[::-1])],
+            *np.c_[rows[:, :7], rows[:, :6:-1]],
+        ]
+    ),
     "nameless header": lambda rows: lines([[f"col{n}" for n in range(36)], *rows]),
 }
 

@@ -146,9 +146,9 @@ def test_a_bone_map_names_what_cannot_be_told(tmp_path, name):
     text = bvh(names=" ".join(f"Bone{i}{{s}}" for i in range(7)))
     with pytest.raises(OnlookerError, match="Bone0l, Bone1l"):
         read(tmp_path, text)
-    table = {joint: f"Bone{i // 2}{joint[0]}" for i, joint in enumerate(JOINTS)}
+    table = {joint: f"Bone{i // 2}{joint[0]}" + "\xa0" * (i == 3) for i, joint in enumerate(JOINTS)}
     lines = "\n".join(f'{joint} = "{bone}"' for joint, bone in table.items())
-    (tmp_path / name).write_text(json.dumps(table) if "json" in name else lines)
+    (tmp_path / name).write_text(json.dumps(table) if "json" in name else lines, "utf-8")
     assert_is_the_body(read(tmp_path, text, bone_map=tmp_path / name))
 
 

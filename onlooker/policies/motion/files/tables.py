@@ -17,6 +17,7 @@ _ROOT = "(?:root|rootjoint|base|pelvis)?"
 _POSITION = re.compile(f"{_ROOT}(?:p|t|pos|position|trans|translation|translate)?([xyz])m?")
 _ROTATION = re.compile(f"{_ROOT}(?:q|r|quat|quaternion|rot|rotation|ori|orientation)q?([wxyz0-4])")
 _TIME = re.compile("(t|time|timestamp|seconds)s?")
+_JOINTS = {plain_name(name).replace("_", ""): name for name in g1.JOINT_NAMES}
 
 
 def is_motion_table(path: Path) -> bool:
@@ -30,10 +31,10 @@ def from_table(path: Path) -> Recording:
     if table.shape[1] == _COLUMNS + 1 and (np.diff(table[:, 0]) == 1).all():  # Frame numbers.
         header, table = header[1:], table[:, 1:]
     fps = LAFAN1_FPS
-    names = [re.sub(r"[^a-z0-9]", "", name.lower()) for name in header]
+    names = [_letters(name) for name in header]
     place, turn = _columns_by_axis(_POSITION, names), _columns_by_axis(_ROTATION, names)
-    if set(map(plain_name, header)) & set(map(plain_name, g1.JOINT_NAMES)):
-        joints = joint_columns(path, header)
+    if any(map(_joint_in, header)):
+        joints = joint_columns(path, [_joint_in(name) or name for name in header])
     elif table.shape[1] == _COLUMNS:
         joints = list(range(7, _COLUMNS))
         if not place and not turn:
@@ -58,11 +59,33 @@ def from_table(path: Path) -> Recording:
     return Recording(fps, root_pos, quats, table[:, joints], stated_order=order)
 
 
+def _letters(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def _joint_in(name: str) -> str | None:
+    """`Left Knee Joint` and `leftKnee` name it too. Unrecognised, it would be read by position."""
+    return _JOINTS.get(_letters(plain_name(name)).removesuffix("dof").removesuffix("joint"))
+
+
+def _unused_columns(header: list[str]) -> set[int]:
+    """Beside named joints, other columns may hold anything, such as remarks."""
+    if not any(map(_joint_in, header)):
+        return set()
+    return {
+        column
+        for column, name in enumerate(header)
+        if not _joint_in(name)
+        and not any(kind.fullmatch(_letters(name)) for kind in (_POSITION, _ROTATION, _TIME))
+    }
+
+
 def _columns_by_axis(pattern: re.Pattern[str], names: list[str]) -> dict[str, int]:
     return {found[1]: n for n, name in enumerate(names) if (found := pattern.fullmatch(name))}
 
 
 def _rate_of(path: Path, times: np.ndarray) -> float:
+    times = np.where(np.isfinite(times), times, np.nan)
     step = (times[-1] - times[0]) / max(len(times) - 1, 1)
     if not np.abs(times - times[0] - step * np.arange(len(times))).max() < step / 2:
         raise OnlookerError(
@@ -75,10 +98,18 @@ def _read(path: Path) -> tuple[list[str], np.ndarray]:
     """The columns' names, if it has any, and the numbers."""
     above: list[list[str]] = []
     rows: list[np.ndarray] = []
+    header: list[str] = []
+    unused: set[int] = set()
     for line, cells in _rows(path):
         if not rows and not _is_data(cells):
             above = [*above[-3:], cells]
-        elif rows and len(cells) != len(rows[0]):
+            header = next((each for each in above if len(each) > _COLUMNS / 2), [])
+            unused = _unused_columns(header)
+            continue
+        while len(cells) in unused:  # Empty cells at a line's end have been dropped.
+            cells.append("")
+        cells = ["0" if column in unused else cell for column, cell in enumerate(cells)]
+        if rows and len(cells) != len(rows[0]):
             raise OnlookerError(
                 f"{path} has {len(cells)} columns in line {line}, and {len(rows[0])} above it. "
                 "It may be cut short: mend that line, or export it again."
@@ -96,12 +127,11 @@ def _read(path: Path) -> tuple[list[str], np.ndarray]:
                 ) from error
     if not rows:
         raise OnlookerError(f"{path} has no rows of numbers. Export it with a row for each frame.")
-    headers = [cells for cells in above if len(cells) > _COLUMNS / 2]
-    if headers and len(headers[0]) != len(rows[0]):
+    if header and len(header) != len(rows[0]):
         raise OnlookerError(
-            f"{path} names {len(headers[0])} columns, but has {len(rows[0])}. Mend its header."
+            f"{path} names {len(header)} columns, but has {len(rows[0])}. Mend its header."
         )
-    return headers[0] if headers else [], np.array(rows)
+    return header, np.array(rows)
 
 
 def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
@@ -112,7 +142,8 @@ def _rows(path: Path) -> Iterator[tuple[int, list[str]]]:
         for number, line in enumerate(file, 1):
             # The comma is tried last, because beside another separator it is the decimal point.
             separator = next((mark for mark in ";\t|," if mark in line.strip()), None)
-            cells = [cell.strip(" \t\r\n\"'#") for cell in line.split(separator)]
+            plain = line.replace("\N{MINUS SIGN}", "-")
+            cells = [cell.strip(" \t\r\n\"'#") for cell in plain.split(separator)]
             while cells and not cells[-1]:
                 cells.pop()
             if cells:

@@ -3,6 +3,7 @@
 import json
 import re
 import sys
+import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -55,9 +56,10 @@ def find_joints(capture: Capture, bone_map: Mapping[str, str]) -> list[int]:
     listing = "Its bones are " + ", ".join(n[:60] for n in names if not n.endswith("(end)"))
     found = _by_name(names)
     for joint, bone in bone_map.items():
-        if bone not in names:
+        alike = [name for name in names if _as_shown(name) == _as_shown(bone)]
+        if not alike:
             raise BadCapture(f"it has no bone {bone!r}. {listing}. Correct the bone map.")
-        found[joint] = names.index(bone)
+        found[joint] = names.index(bone if bone in alike else alike[0])
     for side in SIDES:
         for part in ("toe", "wrist"):
             inner = found.get(f"{side}_{_INNER[part]}")
@@ -73,6 +75,11 @@ def find_joints(capture: Capture, bone_map: Mapping[str, str]) -> list[int]:
             f'the bones in a bone map (--bone-map), with lines such as {missing[0]} = "Bone012".'
         )
     return [found[joint] for joint in JOINTS]
+
+
+def _as_shown(name: str) -> list[str]:
+    """A message could not show how two names differ that look the same."""
+    return unicodedata.normalize("NFKC", name).split()
 
 
 def _by_name(names: list[str]) -> dict[str, int]:
