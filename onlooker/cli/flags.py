@@ -28,6 +28,14 @@ Rig = Annotated[
 Params = Annotated[
     Path | None, arg(metavar="FILE", help="A ROS 2 parameter file, like those in launch/.")
 ]
+Objects = Annotated[
+    str | None,
+    arg(metavar="NAMES", help='Such as "red cup,plate". By default, what moves and what it meets.'),
+]
+ObjectsFile = Annotated[
+    Path | None,
+    arg(metavar="FILE", help="With depth: the objects' sizes and colours, as in objects.toml."),
+]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 
 
@@ -60,7 +68,11 @@ class Teach(Training):
     task: Annotated[Positional[str | None], arg(metavar="TASK")] = None
     """A name from `onlooker list`. Without --demos, a script demonstrates it."""
     demos: Annotated[Path | None, arg(metavar="DIR")] = None
-    """Demonstrations to learn from."""
+    """Demonstrations to learn from, or recordings as `import` takes them."""
+    objects: Objects = None
+    objects_file: ObjectsFile = None
+    scene: Annotated[Path | None, arg(metavar="FILE")] = None
+    """An MJCF file to practise in, in place of the scene that is rebuilt from --demos."""
     rig: Rig = None
 
 

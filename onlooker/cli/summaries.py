@@ -38,18 +38,27 @@ def training(result: TrainResult) -> list[str]:
     return [
         _success(result.success_rate, result.interval, result.episodes),
         *judged_on,
+        *_judge(result),
+        *_rates(result.judge_checks),
         f"Stages: {result.stages}",
         f"Time: {timedelta(seconds=round(result.seconds))}",
+        *([f"Scene: {result.scene}"] if result.scene else []),
         f"Policy: {result.policy}",
         f"Report: {result.report}",
     ]
+
+
+def _judge(result: object) -> list[str]:
+    if getattr(result, "judged_by", None) != "reward":
+        return []
+    return ["That is the reward's own judgement, in the rebuilt scene: the task has no true test."]
 
 
 def evaluation(result: Evaluation | MugEvaluation | TrackEvaluation) -> list[str]:
     lines = [_success(result.success_rate, result.interval, result.episodes)]
     if hasattr(result, "clips"):
         return lines + _per_clip(cast("TrackEvaluation", result))
-    lines += _rates(result.milestones)
+    lines += _judge(result) + _rates(result.milestones)
     if hasattr(result, "mugs"):
         lines += _per_mug(cast("MugEvaluation", result))
     return lines

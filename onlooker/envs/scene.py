@@ -23,11 +23,15 @@ _TABLE = """
 
 
 def build_model(task: Task, rig: Rig) -> mujoco.MjModel:
-    return table_spec(rig, task.bodies).compile()
+    return task.spec(rig).compile()
 
 
 def table_spec(rig: Rig, bodies: str = "") -> mujoco.MjSpec:
-    spec = mujoco.MjSpec.from_string(_TABLE.format(bodies=bodies))
+    return add_panda(mujoco.MjSpec.from_string(_TABLE.format(bodies=bodies)), rig)
+
+
+def add_panda(spec: mujoco.MjSpec, rig: Rig) -> mujoco.MjSpec:
+    """With the table at the rig's height, and the solver's settings that a grasp needs."""
     spec.geom("table").pos[2] = rig.table_height
     spec.attach(panda_spec(rig), prefix="panda_", frame=spec.worldbody.add_frame())
     spec.option.timestep = 0.01
@@ -45,7 +49,7 @@ class Scene:
     def __init__(self, physics: Physics, rig: Rig, generator: torch.Generator) -> None:
         self.physics = physics
         self.arm = Panda(physics, rig)
-        self._generator, self._table_height = generator, rig.table_height
+        self._generator, self.table_height = generator, rig.table_height
 
     def uniform(self, low: float, high: float) -> Tensor:
         """One random number for each world."""
@@ -74,7 +78,7 @@ class Scene:
     def place(self, body: str, position: Tensor, yaw: Tensor) -> None:
         """Set the pose of a free or a fixed (mocap) body. Its height counts from the table."""
         physics = self.physics
-        position = position + self.point(0, 0, self._table_height)
+        position = position + self.point(0, 0, self.table_height)
         found = physics.model.body(body)
         if found.mocapid[0] >= 0:
             physics.mocap_pos[:, found.mocapid[0]] = position

@@ -11,6 +11,9 @@ from torch import Tensor
 from onlooker.core.camera import Vector
 
 if TYPE_CHECKING:
+    import mujoco
+
+    from onlooker.core.rig import Rig
     from onlooker.envs.expert import Script
     from onlooker.envs.scene import Scene
 
@@ -30,6 +33,12 @@ class Task(ABC):
     bodies: str
     """MJCF of all that stands on the table."""
     time_limit: float
+    has_true_test = True
+
+    def spec(self, rig: Rig) -> mujoco.MjSpec:
+        from onlooker.envs.scene import table_spec
+
+        return table_spec(rig, self.bodies)
 
     @abstractmethod
     def arrange(self, scene: Scene) -> None:

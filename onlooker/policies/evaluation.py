@@ -11,10 +11,12 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig, rig_from_dict
+from onlooker.envs.rebuilt.task import SceneTask
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.simulation import Simulation
-from onlooker.envs.tasks import make_task
-from onlooker.policies.rates import Rate, check_episodes
+from onlooker.envs.task import Task
+from onlooker.envs.tasks import OWN, make_task
+from onlooker.policies.rates import TRUE_TEST, Rate, check_episodes
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.runtime.policy import Action, Policy, damaged_metadata
 
@@ -34,6 +36,20 @@ class Evaluation:
     """How often each of the task's true tests was ever met."""
     stages: list[Rate]
     """How often the policy itself judged each stage done."""
+    judged_by: str
+    """`true test`, or `reward` where there is none and the milestones are the reward's goals."""
+
+
+def task_for(policy: Policy) -> Task:
+    """A policy for the user's own task carries its scene."""
+    try:
+        return (
+            SceneTask.from_dict(policy.metadata["scene"])
+            if policy.task == OWN
+            else make_task(policy.task)
+        )
+    except (KeyError, TypeError) as error:
+        raise damaged_metadata(policy.path, error) from error
 
 
 def rig_for(policy: Policy, file: Path | None = None) -> Rig:
@@ -73,7 +89,7 @@ def evaluate_policy(
 ) -> Evaluation:
     """An episode is judged once: when the policy says that it has finished, or at the limit."""
     check_episodes(episodes)
-    task, worlds = make_task(policy.task), min(episodes, _MAX_WORLDS)
+    task, worlds = task_for(policy), min(episodes, _MAX_WORLDS)
     rig = rig_for(policy, rig_file)
     simulation = Simulation(task, worlds, seed=evaluation_seed(seed), device=device, rig=rig)
     batches = []
@@ -96,6 +112,7 @@ def evaluate_policy(
         mean_seconds=float(seconds.mean()),
         milestones=[Rate.of(*named) for named in zip(milestone_names, milestones.T, strict=True)],
         stages=[Rate.of(name, stages > number) for number, name in enumerate(stage_names)],
+        judged_by=TRUE_TEST if task.has_true_test else "reward",
     )
 
 
@@ -108,7 +125,9 @@ def _run_batch(
     reached = np.zeros((worlds, len(task.milestones(scene))), bool)
     for action in run_policy(policy, simulation):
         sound = ~simulation.spoiled.cpu().numpy()
-        success[running] = (task.success(scene).cpu().numpy() & sound)[running]
+        # Goals can hold from the start, as a shut drawer's does, so the stages must be done too.
+        counts = sound & (action.finished | task.has_true_test)
+        success[running] = (task.success(scene).cpu().numpy() & counts)[running]
         met = torch.stack(list(task.milestones(scene).values()), 1).cpu().numpy()
         reached |= met & (running & sound)[:, None]
         stages_done = np.maximum(stages_done, action.stage + action.finished)

@@ -9,6 +9,7 @@ from scipy.stats import binomtest
 from onlooker.core.errors import OnlookerError
 
 MAX_EPISODES = 100_000
+TRUE_TEST = "true test"
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import platform
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.metadata import distributions
 from itertools import count, takewhile
 from pathlib import Path
@@ -23,6 +23,7 @@ from onlooker.core.files import (
 )
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import rig_from_dict
+from onlooker.perception.live.things import OBJECTS_FILE
 from onlooker.perception.store import Episode
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
@@ -31,11 +32,22 @@ FORMAT_VERSION = 1
 CONFIG_JSON = "config.json"
 TRAINING_JSON = "training.json"
 EVALUATION_JSON = "evaluation.json"
+JUDGE_JSON = "judge.json"
 DEMOS = "demos"
 
 _DEFAULT_WORLDS = {"cpu": 256, "cuda": 2048}
 _MIN_WORLDS, _MAX_WORLDS = 16, 32768
 _RECORDED_PACKAGES = ("onlooker", "torch", "torch-geometric", "mujoco", "mujoco-warp", "numpy")
+
+
+@dataclass(frozen=True)
+class OwnInputs:
+    """What `teach` was given beside the recordings. Files are absolute paths."""
+
+    objects: Sequence[str] = ()
+    objects_file: str | None = None
+    rig: str | None = None
+    scene: str | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +63,8 @@ class RunConfig:
     steps: int | None
     """A benchmark's budget."""
     motions: list[str] | None
+    inputs: dict[str, Any] = field(default_factory=dict)
+    """The fields of `OwnInputs` that were given."""
 
     def source(self, run: Path, steps: int) -> dict[str, Any]:
         """What a policy's metadata says of where it came from."""
@@ -71,6 +85,7 @@ def open_run(
     rig: Rig | None = None,
     steps: int | None = None,
     motions: Sequence[Path] = (),
+    inputs: Mapping[str, Any] | None = None,
     worlds: Mapping[str, int] = _DEFAULT_WORLDS,
 ) -> Iterator[tuple[Path, RunConfig]]:
     """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
@@ -87,6 +102,12 @@ def open_run(
         # A seed of 0 is the default, and so says nothing.
         asked = {"task": task, "seed": seed or None, "num_envs": num_envs, "steps": steps}
         _require_same(run, config, asked | {"demos_from": demos, "reward_from": reward})
+        for name, value in (inputs or {}).items():
+            if name != "rig" and value != config.inputs.get(name):
+                raise OnlookerError(
+                    f"{run} was begun with another --{name.replace('_', '-')}. Drop it, or choose "
+                    "another --out."
+                )
         if motion_files not in (None, config.motions):
             raise OnlookerError(
                 f"{run} was begun with other motions. Drop --motions, or choose another --out."
@@ -109,6 +130,7 @@ def open_run(
         asdict(rig) if rig else None,
         steps,
         motion_files,
+        dict(inputs or {}),
     )
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.
@@ -134,6 +156,8 @@ def copy_episodes(episodes: Sequence[Episode], run: Path) -> None:
     """A run keeps its own copy, so that it can be resumed or moved whatever happens to theirs."""
     for episode in episodes:
         shutil.copytree(episode.path, run / DEMOS / episode.name, dirs_exist_ok=True)
+    if (objects := episodes[0].path.parent / OBJECTS_FILE).is_file():
+        shutil.copyfile(objects, run / DEMOS / OBJECTS_FILE)
 
 
 def _default_folder(task: str, resume: bool) -> Path:
@@ -151,9 +175,9 @@ def _read_config(run: Path) -> RunConfig:
         raise OnlookerError(
             f"{run} holds no run to resume. Name the run's folder with --out, or drop --resume."
         )
-    saved = read_json(run / CONFIG_JSON, FORMAT_VERSION)
+    saved = {"inputs": {}} | read_json(run / CONFIG_JSON, FORMAT_VERSION)
     try:
-        return RunConfig(**{field.name: saved[field.name] for field in fields(RunConfig)})
+        return RunConfig(**{key.name: saved[key.name] for key in fields(RunConfig)})
     except KeyError as error:
         raise OnlookerError(f"{run / CONFIG_JSON} lacks {error}. Restore it.") from error
 

@@ -1,9 +1,9 @@
 """The flags that only some tasks take."""
 
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.tasks import MUG, TASKS, TRACK
+from onlooker.envs.tasks import MUG, OWN, TASKS, TRACK
 
-_OWNERS: dict[str, tuple[str, ...]] = {"rig": (*TASKS, MUG, TRACK)}
+_OWNERS: dict[str, tuple[str, ...]] = {"rig": (*TASKS, OWN, MUG, TRACK)}
 _OWNERS |= dict.fromkeys(("mugs", "report", "steps"), (MUG,))
 _OWNERS |= dict.fromkeys(("motions", "model", "without_odometry", "minutes"), (TRACK,))
 

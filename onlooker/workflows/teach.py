@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import TASKS, make_task
+from onlooker.envs.tasks import OWN, TASKS, make_task
 from onlooker.graph_reward.tracks import require_several
-from onlooker.perception.store import Episode, open_episodes
+from onlooker.perception.live.things import read_things
+from onlooker.perception.names import nodes_for
+from onlooker.perception.store import is_demonstrations, open_episodes
+from onlooker.workflows.own_task.gathering import gather, rig_beside
+from onlooker.workflows.own_task.scene import read_scene
 from onlooker.workflows.record import record_episodes
 from onlooker.workflows.reward import fit_reward
 from onlooker.workflows.reward_files import REWARD_JSON
-from onlooker.workflows.run_folder import DEMOS, copy_episodes, open_run
+from onlooker.workflows.run_folder import DEMOS, open_run
 from onlooker.workflows.train import check_trainable, finish_run
 from onlooker.workflows.training_result import TrainResult, check_budget
 
@@ -26,6 +32,9 @@ def teach(
     task: str | None = None,
     *,
     demos: Path | None = None,
+    objects: Sequence[str] = (),
+    objects_file: Path | None = None,
+    scene: Path | None = None,
     rig: Path | None = None,
     out: Path | None = None,
     seed: int = 0,
@@ -44,15 +53,21 @@ def teach(
     check_budget(minutes, episodes)
     given = None if demos is None else Path(demos)
     if given is not None:
-        task = _task_shown(given, task)
+        task = _task_shown(given, task, scene is not None)
+        rig = rig or rig_beside(given)
+    elif (objects or objects_file or scene) and not resume:
+        raise OnlookerError("--objects, --objects-file and --scene go with --demos DIR. Add that.")
     elif task is not None:
         make_task(task)
     elif not (resume and out):
         raise OnlookerError(f"Name a task ({', '.join(TASKS)}), or give --demos DIR.")
     set_up = read_rig(rig, Rig()) if rig else None
-    opened = open_run(task, out, resume, seed, device, num_envs, demos_from=given, rig=set_up)
+    inputs = _checked_inputs(objects, objects_file, scene, rig if given else None)
+    opened = open_run(
+        task, out, resume, seed, device, num_envs, demos_from=given, rig=set_up, inputs=inputs
+    )
     with opened as (run, config):
-        if config.reward_from is not None or config.task not in TASKS:
+        if config.reward_from is not None or config.task not in (*TASKS, OWN):
             raise OnlookerError(f"{run} was not begun by `teach`. Resume it as it was begun.")
         if not (run / REWARD_JSON).exists():
             if config.demos_from is None:
@@ -66,22 +81,45 @@ def teach(
                     progress=progress,
                 )
             else:
-                copy_episodes(open_episodes(Path(config.demos_from)), run)
-            fit_reward(open_episodes(run / DEMOS), run, seed=config.seed, progress=progress)
+                shown = gather(run, config, progress)
+                if config.task != OWN:
+                    check_trainable(shown, make_task(config.task))
+            names = config.inputs.get("objects", ())
+            fit_reward(
+                open_episodes(run / DEMOS), run, objects=names, seed=config.seed, progress=progress
+            )
         return finish_run(run, config, started, minutes, episodes, progress)
 
 
-def _task_shown(folder: Path, task: str | None) -> str:
-    episodes: list[Episode] = open_episodes(folder)
+def _task_shown(folder: Path, task: str | None, has_scene: bool) -> str:
+    """The simulated task to practise in, or `OWN` for a scene that is rebuilt or given."""
+    if task is not None:
+        make_task(task)
+        if has_scene:
+            raise OnlookerError(f"{task} has a scene of its own. Drop it, or drop --scene.")
+    if not folder.exists():
+        raise OnlookerError(f"{folder} does not exist. Give --demos a folder of recordings.")
+    if not is_demonstrations(folder):
+        return task or OWN
+    episodes = open_episodes(folder)
     require_several([str(episode.path) for episode in episodes])
-    shown = {episode.task for episode in episodes} - {None}
+    shown = {episode.task for episode in episodes if episode.task}
     if task is not None and shown - {task}:
-        raise OnlookerError(f"{folder} shows {', '.join(map(str, shown))}, not {task}.")
-    task = task or (shown.pop() if len(shown) == 1 else None)
-    if task is None:
-        raise OnlookerError(
-            f"{folder} does not name one simulated task to practise in. Name one of "
-            f"{', '.join(TASKS)}, or learn the reward alone with `onlooker reward {folder}`."
-        )
-    check_trainable(episodes, make_task(task))
-    return task
+        raise OnlookerError(f"{folder} shows {', '.join(shown)}, not {task}.")
+    return task or (shown.pop() if len(shown) == 1 and not has_scene else OWN)
+
+
+def _checked_inputs(
+    objects: Sequence[str], objects_file: Path | None, scene: Path | None, rig: Path | None
+) -> dict[str, Any]:
+    """A bad file is refused now, and not after minutes of work."""
+    if objects_file:
+        read_things(objects_file)
+    if scene:
+        read_scene(scene)
+    files = {"objects_file": objects_file, "scene": scene, "rig": rig}
+    names = (
+        [node.track_id for node in nodes_for(objects) if node.role == "object"] if objects else []
+    )
+    given = {name: str(path.resolve()) for name, path in files.items() if path}
+    return given | ({"objects": names} if names else {})

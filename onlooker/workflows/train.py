@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 import time
 from collections.abc import Sequence
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +16,8 @@ from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig, rig_from_dict
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.task import Task
-from onlooker.envs.tasks import MUG, TRACK, make_task
+from onlooker.envs.tasks import MUG, OWN, TRACK, make_task
+from onlooker.perception.live.things import things_as_dict
 from onlooker.perception.store import Episode, open_episodes
 from onlooker.policies.evaluation import evaluate_policy
 from onlooker.policies.library import POLICY_FILE
@@ -29,12 +31,16 @@ from onlooker.runtime.policy import Policy
 from onlooker.workflows import reward_files
 from onlooker.workflows.motion.train import train_track
 from onlooker.workflows.mug.train import train_mug
+from onlooker.workflows.own_task.scene import SCENE_FILE, rig_shown, scene_task, things_of
+from onlooker.workflows.own_task.sureness import judge_checks
 from onlooker.workflows.report import write_report
 from onlooker.workflows.reward import load_reward
 from onlooker.workflows.reward_files import REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
 from onlooker.workflows.run_folder import (
     DEMOS,
     EVALUATION_JSON,
+    FORMAT_VERSION,
+    JUDGE_JSON,
     TRAINING_JSON,
     RunConfig,
     copy_episodes,
@@ -119,11 +125,25 @@ def finish_run(
 ) -> TrainResult:
     """Train, export, evaluate and report, in a locked run that holds its reward."""
     learned = load_reward(run)
-    graphs = [episode.graph() for episode in _episodes_of(run)]
+    episodes_shown = _episodes_of(run)
+    graphs = [episode.graph() for episode in episodes_shown]
     demos = [(g, cuts) for g, cuts in zip(graphs, learned.segments, strict=True) if g and cuts]
     progress("train", 0.0, f"building {config.num_envs} worlds")
-    task, seed = make_task(config.task), training_seed(config.seed)
-    rig = rig_from_dict(config.rig or {})
+    seed, rig = training_seed(config.seed), rig_from_dict(config.rig or {})
+    task: Task
+    surroundings, checks = {}, []
+    if config.task == OWN:
+        rig = rig_shown(episodes_shown[0], rig)
+        task = scene_task(run, learned.reward, demos, rig, config.inputs.get("scene"))
+        things = [thing for thing in things_of(run) if thing.name in learned.reward.track_ids]
+        surroundings = {"scene": task.as_dict(), "things": things_as_dict(things) if things else {}}
+        checks = judge_checks(learned.reward, demos)
+        write_json(
+            run / JUDGE_JSON,
+            {"format_version": FORMAT_VERSION, "checks": list(map(asdict, checks))},
+        )
+    else:
+        task = make_task(config.task)
     simulation = Simulation(task, config.num_envs, seed=seed, device=config.device, rig=rig)
     policy = build_policy(learned.reward, demos, simulation.rig, seed)
     trainer = Trainer(Practice(policy, simulation), run, Schedule())
@@ -132,7 +152,9 @@ def finish_run(
     write_result(run / TRAINING_JSON, record)
 
     progress("export", 0.0, POLICY_FILE)
-    export_policy(policy, run / POLICY_FILE, config.task, config.source(run, record.steps))
+    export_policy(
+        policy, run / POLICY_FILE, config.task, config.source(run, record.steps), **surroundings
+    )
     progress("export", 1.0, POLICY_FILE)
     found = evaluate_policy(Policy(run / POLICY_FILE), episodes, config.seed, progress=progress)
     write_result(run / EVALUATION_JSON, found)
@@ -149,6 +171,9 @@ def finish_run(
         seconds=time.monotonic() - started,
         policy=run / POLICY_FILE,
         report=report,
+        judged_by=found.judged_by,
+        judge_checks=checks,
+        scene=run / SCENE_FILE if config.task == OWN else None,
     )
 
 

@@ -2,11 +2,11 @@
 
 import math
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
-from onlooker.policies.rates import Rate, check_episodes
+from onlooker.policies.rates import TRUE_TEST, Rate, check_episodes
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,12 @@ class TrainResult:
     """This call's, from start to report."""
     policy: Path
     report: Path
+    judged_by: str = field(default=TRUE_TEST, kw_only=True)
+    """Or `reward`, for a task that has no true test."""
+    judge_checks: list[Rate] = field(default_factory=list, kw_only=True)
+    """How often the reward's verdict is right where the answer is known, if it is the judge."""
+    scene: Path | None = field(default=None, kw_only=True)
+    """The MJCF file that it practised in, for a task without a file of its own."""
 
 
 def check_budget(minutes: float | None, episodes: int) -> None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 TASKS = {"drawer": "onlooker.envs.tasks.drawer:Drawer"}
 """Those that are taught by demonstration."""
+OWN = "own"
+"""The user's, in a scene that is rebuilt from their demonstrations."""
 MUG, TRACK = "mug", "track"
 WRITTEN = {
     MUG: "Lift any mug by its handle, from depth (`onlooker train mug`)",
@@ -23,6 +25,10 @@ WRITTEN = {
 def make_task(name: str) -> Task:
     if name in WRITTEN:
         raise OnlookerError(f"{name} needs no demonstrations. Run `onlooker train {name}`.")
+    if name == OWN:
+        raise OnlookerError(
+            "Your own task comes from recordings. Run `onlooker teach --demos DIR`."
+        )
     if name not in TASKS:
         names = ", ".join([*TASKS, *WRITTEN])
         raise OnlookerError(f"There is no task {name!r}. Choose one of: {names}.")

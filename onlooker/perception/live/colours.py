@@ -20,9 +20,11 @@ _BLACK_LEVEL = 4
 
 class Palette:
     def __init__(self, things: Sequence[Thing]) -> None:
-        self._colours = _features(np.array([rgb for thing in things for rgb in thing.colours]))
+        self._colours = colour_features(
+            np.array([rgb for thing in things for rgb in thing.colours])
+        )
         self._firsts = np.cumsum([0, *(len(thing.colours) for thing in things[:-1])])
-        self._pale = np.linalg.norm(self._colours[:3], axis=0) < _PALE
+        self._pale = is_pale(self._colours)
 
     def claims(self, pixels: np.ndarray, on_robot: np.ndarray) -> np.ndarray:
         """For RGB pixels (N, 3), which of them each object may own: (objects, N).
@@ -30,7 +32,7 @@ class Palette:
         The robot is white, grey and black, so only such colours are barred from near it. An
         object of another colour is still seen between the fingers.
         """
-        features = _features(pixels)
+        features = colour_features(pixels)
         squares = (features[:, None] - self._colours[..., None]) ** 2
         distance = np.sqrt(squares.sum(0))
         not_grey = squares[:3].sum(0) < (features[:3] ** 2).sum(0)
@@ -39,8 +41,13 @@ class Palette:
         return np.asarray(np.logical_or.reduceat(suits, self._firsts))
 
 
-def _features(pixels: np.ndarray) -> np.ndarray:
+def colour_features(pixels: np.ndarray) -> np.ndarray:
     """(4, N): how far each channel's share is from grey's, and the brightness."""
     channels = np.ascontiguousarray(pixels.T, np.float32) + _BLACK_LEVEL
     total = channels.sum(0)
     return np.vstack([channels / total - 1 / 3, _BRIGHTNESS_WEIGHT * np.log(total)])
+
+
+def is_pale(features: np.ndarray) -> np.ndarray:
+    """White, grey or black, as the robot is."""
+    return np.asarray(np.linalg.norm(features[:3], axis=0) < _PALE)

@@ -35,8 +35,10 @@ class Placement(NamedTuple):
 
     def holds(self, points: np.ndarray, size: np.ndarray) -> np.ndarray:
         """Which of the points (3, N) are in a box of this size here."""
-        local = self.axes.T @ (points - self.center[:, None])
-        return np.asarray((np.abs(local) < size[:, None] / 2).all(0))
+        return np.asarray((np.abs(self.local(points)) < size[:, None] / 2).all(0))
+
+    def local(self, points: np.ndarray) -> np.ndarray:
+        return np.asarray(self.axes.T @ (points - self.center[:, None]))
 
 
 class Fit(NamedTuple):
@@ -47,7 +49,7 @@ class Fit(NamedTuple):
 
 def fit_yaw(points: np.ndarray, size: np.ndarray, heading: float | None) -> float:
     """A box's turn around points (3, N): of those that look alike, the nearest to `heading`."""
-    turn = _turn_of_sides(points)
+    turn = turn_of_sides(points)
     if heading is not None:
         return heading + math.remainder(turn - heading, math.pi / 2)
     local = Placement(np.zeros(3), turn).axes.T[:2] @ points
@@ -95,7 +97,7 @@ def thinned(points: np.ndarray, most: int) -> np.ndarray:
     return points[:, np.linspace(0, points.shape[1] - 1, min(most, points.shape[1])).astype(int)]
 
 
-def _turn_of_sides(points: np.ndarray) -> float:
+def turn_of_sides(points: np.ndarray) -> float:
     """The turn, up to quarter turns, of the rectangle whose sides the most points lie on."""
     x, y = thinned(points, _MAX_POINTS // 2)[:2]
     stray, best = round(2 * _STRAY_SHARE * len(x)), 0.0

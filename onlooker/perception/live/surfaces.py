@@ -14,6 +14,8 @@ from onlooker.perception.mug.depth import DepthImage, Unit
 # Only some pixels are read: about one to 3 mm at a metre's distance.
 _FOCAL_LENGTH = 320
 _BEYOND_WORKSPACE = 0.25
+_SAME_SURFACE = 0.008
+_ROWS_AROUND, _COLUMNS_AROUND = np.indices((3, 3)).reshape(2, 9, 1)
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,17 @@ class Surfaces:
     """The height that is surely above the table."""
     points: np.ndarray  # (3, N)
     colours: np.ndarray  # (N, 3)
+    pixels: tuple[np.ndarray, np.ndarray]
+    """Each point's row and column."""
+
+    def adjoins(self, others: np.ndarray) -> np.ndarray:
+        """Which points have one of the `others` (a mask) in the next pixel, on their surface."""
+        camera, (rows, columns) = self.image.camera, self.pixels
+        ranges = np.linalg.norm(self.points - np.asarray(camera.position)[:, None], axis=0)
+        theirs = np.zeros((camera.height + 2, camera.width + 2))
+        theirs[rows[others] + 1, columns[others] + 1] = ranges[others]
+        around = theirs[rows + _ROWS_AROUND, columns + _COLUMNS_AROUND]
+        return np.asarray((np.abs(around - ranges) < _SAME_SURFACE).any(0))
 
     def area(self, points: np.ndarray) -> float:
         """Square metres that these points cover, as the camera faces them."""
@@ -47,15 +60,27 @@ def surfaces_in(
         )
     whole = DepthImage(depth, camera, rig.table_height, unit)
     floor = whole.check_table() if floor is None else floor
+    colour, depth, coarse = coarsened(colour, depth, camera)
+    image = DepthImage(depth, coarse, rig.table_height, unit)
+    image.check_readings()
+    points = image.points(np.s_[:, :], floor, rig.arm.workspace_high[2])
+    points = points[:, near_workspace(points, rig)]
+    columns, rows = np.rint(coarse.project(points.T).T).astype(np.intp)
+    return Surfaces(image, floor, points, colour[rows, columns], (rows, columns))
+
+
+def coarsened(
+    colour: np.ndarray, depth: np.ndarray, camera: Camera
+) -> tuple[np.ndarray, np.ndarray, Camera]:
+    """The pixels that are read, and the camera that would have just those."""
     step = max(round(camera.fx / _FOCAL_LENGTH), 1)
     depth, colour = depth[::step, ::step], colour[::step, ::step]
     coarse = replace(camera.scaled(1 / step), cx=camera.cx / step, cy=camera.cy / step)
-    coarse = replace(coarse, height=depth.shape[0], width=depth.shape[1])
-    image = DepthImage(depth, coarse, rig.table_height, unit)
-    image.check_readings()
+    return colour, depth, replace(coarse, height=depth.shape[0], width=depth.shape[1])
+
+
+def near_workspace(points: np.ndarray, rig: Rig) -> np.ndarray:
+    """Which of the points (3, N) are where the task may be, seen from above."""
     low, high = np.array(rig.arm.workspace_low), np.array(rig.arm.workspace_high)
-    points = image.points(np.s_[:, :], floor, high[2])
     outside = np.maximum(low[:2, None] - points[:2], points[:2] - high[:2, None]).max(0)
-    points = points[:, outside < _BEYOND_WORKSPACE]
-    columns, rows = np.rint(coarse.project(points.T).T).astype(np.intp)
-    return Surfaces(image, floor, points, colour[rows, columns])
+    return np.asarray(outside < _BEYOND_WORKSPACE)

@@ -18,7 +18,7 @@ from onlooker.perception.live.colours import Palette
 from onlooker.perception.live.fitting import Fit, Placement, empty_share, fit_box, fit_yaw, thinned
 from onlooker.perception.live.surfaces import Surfaces, surfaces_in
 from onlooker.perception.live.things import HAND, Thing
-from onlooker.perception.mug.depth import Unit
+from onlooker.perception.mug.depth import DepthImage, Unit
 from onlooker.perception.mug.hand import Hand
 
 _STEP = 0.05
@@ -73,11 +73,29 @@ class BoxTracker:
         """The graph of one frame. The depth image is aligned with the colour image."""
         scene = surfaces_in(colour, depth, camera, self._rig, self._unit, self._floor)
         self._floor = scene.floor
+        return self.follow(time, scene, hand_position, hand_quat_wxyz, opening)
+
+    def begin_at(self, name: str, points: np.ndarray, image: DepthImage) -> None:
+        """Say which points (3, N) are an object's at first, where its colour cannot."""
+        track = next(track for track in self._tracks if track.thing.name == name)
+        track.placement = _fit_afresh(track, points, image).placement
+
+    def follow(
+        self,
+        time: float,
+        scene: Surfaces,
+        hand_position: np.ndarray,
+        hand_quat_wxyz: np.ndarray,
+        opening: float,
+    ) -> SceneGraph[np.ndarray]:
         on_robot = Hand(hand_position, hand_quat_wxyz).contains(scene.points)
         claims = self._palette.claims(scene.colours, on_robot)
+        # Cameras and codecs smear an object's colour onto the fingers in front of it.
+        claims &= ~scene.adjoins(~claims.any(0))
         x, y, _ = Rotation.from_quat(np.roll(hand_quat_wxyz, -1)).as_matrix()[:, 0]
         hand = Placement(np.array(hand_position, float), math.atan2(y, x))
 
+        self._share_out(claims, scene.points)
         free = np.ones(claims.shape[1], bool)
         larger: list[tuple[np.ndarray, Placement, Placement]] = []
         for track, claim in sorted(zip(self._tracks, claims, strict=True), key=_by_volume):
@@ -92,6 +110,21 @@ class BoxTracker:
         self._hand = hand
         return self._graph(time, hand.center, hand_quat_wxyz, opening)
 
+    def _share_out(self, claims: np.ndarray, points: np.ndarray) -> None:
+        """A point that suits two look-alikes goes to the one whose box it lay in or nearest."""
+        shared = np.flatnonzero(claims.sum(0) > 1)
+        if not len(shared) or any(track.placement is None for track in self._tracks):
+            return
+        gaps = np.array(
+            [
+                (np.abs(t.placement.local(points[:, shared])) - t.size[:, None] / 2).max(0).clip(0)
+                for t in self._tracks
+                if t.placement
+            ]
+        )
+        gaps[~claims[:, shared]] = np.inf
+        claims[:, shared] = gaps <= gaps.min(0)
+
     def _expected(
         self,
         track: _Track,
@@ -101,7 +134,7 @@ class BoxTracker:
     ) -> Placement | None:
         last = track.placement
         if last is None or self._hand is None:
-            return None
+            return last
         at_fingers = last.holds(self._hand.center[:, None], track.size + _GRIP_SLACK)[0]
         if at_fingers and np.abs(track.size[:2] - opening).min() < _GRIP_SLACK:
             return _carried(last, self._hand, hand)
@@ -161,7 +194,7 @@ def _follow(track: _Track, points: np.ndarray, scene: Surfaces, expected: Placem
     if not _shows(near, track.size, scene, _GLIMPSE):
         return None
     yaw = expected.yaw
-    if _shows(near, track.size, scene, _CLEAR_VIEW):
+    if not track.thing.round and _shows(near, track.size, scene, _CLEAR_VIEW):
         yaw = fit_yaw(near, track.size, yaw)
     return fit_box(near, track.size, yaw, scene.image, expected.center)
 
@@ -176,8 +209,12 @@ def _search(track: _Track, points: np.ndarray, scene: Surfaces) -> Fit | None:
     near = points[:, np.linalg.norm(points - middle, axis=0) < reach]
     if not _shows(near, track.size, scene, _GOOD_LOOK):
         return None
-    yaw = fit_yaw(near, track.size, track.thing.heading)
-    return fit_box(near, track.size, yaw, scene.image, near.mean(1))
+    return _fit_afresh(track, near, scene.image)
+
+
+def _fit_afresh(track: _Track, points: np.ndarray, image: DepthImage) -> Fit:
+    yaw = 0.0 if track.thing.round else fit_yaw(points, track.size, track.thing.heading)
+    return fit_box(points, track.size, yaw, image, points.mean(1))
 
 
 def _shows(points: np.ndarray, size: np.ndarray, scene: Surfaces, share: float) -> bool:

@@ -17,7 +17,10 @@ from onlooker.runtime.policy import FORMAT_VERSION, INPUT_NAMES, KIND, OBSERVES,
 _EXAMPLE_BATCH = 13
 
 
-def export_policy(policy: StagedPolicy, path: Path, task: str, source: Mapping[str, Any]) -> None:
+def export_policy(
+    policy: StagedPolicy, path: Path, task: str, source: Mapping[str, Any], **surroundings: Any
+) -> None:
+    """`surroundings` are what a task without a file needs: its `scene`, and its `things`."""
     nodes = (_EXAMPLE_BATCH, policy.objects + 1)
     state = torch.zeros(_EXAMPLE_BATCH, policy.width)
     boxes = [torch.ones(*nodes, width) for width in (3, 3, 4)]
@@ -34,6 +37,7 @@ def export_policy(policy: StagedPolicy, path: Path, task: str, source: Mapping[s
         "state": {"layout": Memory.layout(policy.objects), "reset": state[0].tolist()},
         "rig": asdict(policy.rig),
         "source": source,
+        **surroundings,
     }
     inputs = dict(zip(INPUT_NAMES, example, strict=True))
     export_onnx(deepcopy(policy).cpu().eval(), inputs, OUTPUT_NAMES, metadata, path)

@@ -14,6 +14,7 @@ from onlooker.envs.mugs.worlds import MugWorlds
 from onlooker.envs.raster import PosedMesh
 from onlooker.envs.rendering import Renderer
 from onlooker.envs.simulation import Simulation
+from onlooker.envs.task import Task
 from onlooker.envs.tasks import MUG, make_task
 from onlooker.envs.worlds import Worlds
 from onlooker.policies.grasping.evaluation import unseen_mugs
@@ -28,7 +29,7 @@ class SimulatedPanda:
     """Scenes vary as in `eval`. `mugs` collide as their meshes do; without, they are generated."""
 
     def __init__(
-        self, task: str, rig: Rig | None = None, seed: int = 0, mugs: Sequence[Mug] = ()
+        self, task: str | Task, rig: Rig | None = None, seed: int = 0, mugs: Sequence[Mug] = ()
     ) -> None:
         self.task, self._rig = task, rig
         self._rng = np.random.default_rng(evaluation_seed(seed))
@@ -49,7 +50,12 @@ class SimulatedPanda:
                 [self._mug], 1, plan=plan, true_shape=self._true_shapes, seed=seed, rig=self._rig
             )
         else:
-            self.worlds = Simulation(make_task(self.task), 1, seed=seed, rig=self._rig)
+            self.worlds = Simulation(
+                make_task(self.task) if isinstance(self.task, str) else self.task,
+                1,
+                seed=seed,
+                rig=self._rig,
+            )
         self.rig, model, physics = self.worlds.rig, self.worlds.model, self.worlds.physics
         self.timestep = float(model.opt.timestep)
         self._qpos, self._qvel, self._ctrl = (

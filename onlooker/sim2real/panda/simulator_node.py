@@ -9,7 +9,9 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig, mug_rig
 from onlooker.core.rig_file import read_rig
 from onlooker.envs.mugs.loader import load_mug
-from onlooker.envs.tasks import MUG
+from onlooker.envs.tasks import MUG, OWN
+from onlooker.policies.evaluation import task_for
+from onlooker.runtime.policy import Policy
 from onlooker.sim2real.panda.policy_file import checked_rig
 from onlooker.sim2real.panda.simulated import SimulatedPanda
 from onlooker.sim2real.panda.simulated_drivers import (
@@ -25,7 +27,7 @@ from onlooker.sim2real.ros.node import ClockNode, run
 class Settings:
     task: str
     policy: Path | None = None
-    """Only its rig is read."""
+    """Only its rig is read, and its scene if it carries one."""
     rig: Path | None = None
     true_rig: Path | None = None
     """Where this robot differs from the rig that the other nodes believe in."""
@@ -54,7 +56,9 @@ class SimulatorNode(ClockNode):
         super().__init__("robot")
         self._settings = settings = self.settings(Settings)
         mugs = [load_mug(path) for path in settings.mugs]
-        self.robot = robot = SimulatedPanda(settings.task, _rig(settings), settings.seed, mugs)
+        own = settings.policy if settings.task == OWN else None
+        task = task_for(Policy(own)) if own else settings.task
+        self.robot = robot = SimulatedPanda(task, _rig(settings), settings.seed, mugs)
         self.arm, self.gripper = SimulatedArm(self, robot), SimulatedGripper(self, robot)
         self.camera = SimulatedCamera(self, robot, settings.camera_delay)
         self._trials = self._operate(SimulatedOperator(self, robot)) if settings.operator else None

@@ -14,7 +14,7 @@ from onlooker.sim2real.ros.node import run
 from onlooker.sim2real.seeing import wire
 from onlooker.sim2real.seeing.camera_node import CameraNode
 from onlooker.sim2real.seeing.frame import Frame
-from onlooker.sim2real.seeing.objects import things_for
+from onlooker.sim2real.seeing.objects import things_for, things_of_policy
 from onlooker.sim2real.seeing.settings import DepthSettings
 from onlooker.sim2real.seeing.sketch import Sketch, sketch_graph
 
@@ -33,11 +33,11 @@ class GraphNode(CameraNode):
     def __init__(self) -> None:
         super().__init__("perception")
         settings = self.settings(Settings)
-        rig, task, wanted = settings.rig_or(Rig()), settings.task, []
         if settings.policy:
-            policy = Policy(settings.policy)
-            task, wanted = policy.task, policy.metadata["objects"]
-        things = things_for(task, settings.objects, wanted)
+            things = things_of_policy(Policy(settings.policy), settings.objects)
+        else:
+            things = things_for(settings.task, settings.objects)
+        rig = settings.rig_or(Rig())
         self._tracker = BoxTracker(things, rig, settings.depth_unit)
         self._graphs = self.create_publisher(String, wire.GRAPH_TOPIC, 10)
         self.create_subscription(Empty, wire.FORGET_TOPIC, lambda _: self._tracker.reset(), 10)

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from onlooker.envs.simulation import Simulation
-from onlooker.envs.tasks import make_task
-from onlooker.policies.evaluation import rig_for, run_policy
+from onlooker.policies.evaluation import rig_for, run_policy, task_for
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.runtime.policy import Policy
 from onlooker.workflows.play.moment import Moment, PandaRollout
@@ -15,7 +14,7 @@ class StagedRollout(PandaRollout):
     def __init__(
         self, policy: Policy, seed: int, device: str, rig_file: Path | None = None
     ) -> None:
-        self._policy, task, rig = policy, make_task(policy.task), rig_for(policy, rig_file)
+        self._policy, task, rig = policy, task_for(policy), rig_for(policy, rig_file)
         self._simulation = Simulation(task, 1, seed=evaluation_seed(seed), device=device, rig=rig)
         super().__init__(self._simulation, len(policy.stages))
 

@@ -50,6 +50,8 @@ class Contents:
     config: dict[str, Any] | None
     training: dict[str, Any] | None
     evaluation: dict[str, Any] | None
+    judge: dict[str, Any] | None
+    """The checks of the reward as a judge, for a task that has no true test."""
     policy: Path | None
 
     @cached_property
@@ -76,6 +78,7 @@ def read_run(run: Path) -> Contents:
         config=optional("config.json"),
         training=optional("training.json"),
         evaluation=optional("evaluation.json"),
+        judge=optional("judge.json"),
         policy=run / POLICY_FILE if (run / POLICY_FILE).exists() else None,
     )
 

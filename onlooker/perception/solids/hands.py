@@ -1,0 +1,51 @@
+"""The demonstrator's hand or gripper: whatever is above the table and is none of the objects."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy import ndimage
+
+from onlooker.perception.solids.parts import ROBOT_BASE
+
+# The tool point lies this far up from a Panda's fingertips.
+FINGERTIP = 0.009
+_CELL = 0.02
+_LEAST_POINTS = 60
+_FINGERS, _PALM_FROM, _PALM_TO, _PALM_REACH = 0.03, 0.055, 0.11, 0.14
+
+
+class Fingers(NamedTuple):
+    position: np.ndarray
+    yaw: float
+    """The heading of a parallel gripper whose palm lies as this one does, up to half turns."""
+
+
+def arm_among(points: np.ndarray) -> np.ndarray:
+    """The largest heap of the points (3, N), less a robot's base."""
+    points = points[:, np.hypot(*points[:2]) > ROBOT_BASE]
+    if points.shape[1] < _LEAST_POINTS:
+        return points[:, :0]
+    cells = ((points - points.min(1, keepdims=True)) / _CELL).astype(int)
+    grid = np.zeros(cells.max(1) + 1, bool)
+    grid[tuple(cells)] = True
+    heap = ndimage.label(grid, np.ones((3, 3, 3)))[0][tuple(cells)]
+    return points[:, heap == np.bincount(heap).argmax()]
+
+
+def fingers_of(arm: np.ndarray) -> Fingers | None:
+    """The hand is taken to point down, so that its fingers are the lowest part."""
+    if arm.shape[1] < _LEAST_POINTS:
+        return None
+    lowest = np.partition(arm[2], 4)[4]
+    tips = arm[:2, arm[2] < lowest + _FINGERS]
+    middle = np.quantile(tips, (0.05, 0.95), axis=1).mean(0)
+    above = (arm[2] > lowest + _PALM_FROM) & (arm[2] < lowest + _PALM_TO)
+    palm = arm[:2, above & (np.linalg.norm(arm[:2] - middle[:, None], axis=0) < _PALM_REACH)]
+    yaw = 0.0
+    if palm.shape[1] >= _LEAST_POINTS:
+        x, y = np.linalg.eigh(np.cov(palm))[1][:, 0]
+        yaw = math.remainder(math.atan2(y, x), math.pi)
+    return Fingers(np.array([*middle, lowest + FINGERTIP]), yaw)

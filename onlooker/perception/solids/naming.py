@@ -1,0 +1,95 @@
+"""Which of the solids that were found the user's names mean."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.scene_graph import NodeState, SceneGraph
+from onlooker.perception.live.things import Thing
+from onlooker.perception.names import nodes_for
+from onlooker.perception.solids.following import placement_of
+from onlooker.perception.store import Episode
+
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3))).T
+_EPISODES_ASKED = 3
+_CLEAR_LEAD = 2.0
+
+
+def names_for(
+    objects: Sequence[str],
+    episodes: Sequence[Episode],
+    device: str,
+    things: Sequence[Thing],
+    graphs: Sequence[SceneGraph[np.ndarray]],
+) -> dict[str, str]:
+    """By the name that it was found under, else by its colour, else as the detector sees it."""
+    wanted = [node.track_id for node in nodes_for(objects) if node.role == "object"]
+    chosen = {name: name for name in wanted if name in [thing.name for thing in things]}
+
+    def candidates(name: str) -> list[str]:
+        left = [thing for thing in things if thing.name not in chosen]
+        return [thing.name for thing in left if _has_its_colour(name, thing)]
+
+    for name in wanted:
+        alike = [found for found in candidates(name) if found.split()[0] == name.split()[0]]
+        if name not in chosen.values() and len(alike) == 1:
+            chosen[alike[0]] = name
+    if unsettled := [name for name in wanted if name not in chosen.values()]:
+        left = [thing.name for thing in things if thing.name not in chosen]
+        votes = _votes(unsettled, left, episodes, graphs, device) if left else np.zeros((0, 0))
+        for row, column in zip(*linear_sum_assignment(votes, maximize=True), strict=True):
+            name, rival = unsettled[row], np.delete(votes[row], column).max(initial=0)
+            if left[column] in candidates(name) and votes[row, column] > _CLEAR_LEAD * rival:
+                chosen[left[column]] = name
+    if unclear := [name for name in wanted if name not in chosen.values()]:
+        listed = "; ".join(_in_words(thing, graphs[0]) for thing in things)
+        raise OnlookerError(
+            f"It is not clear which object {', '.join(map(repr, unclear))} means. The depth shows: "
+            f"{listed}. Give --objects some of those names, or leave it out."
+        )
+    return dict(sorted(chosen.items(), key=lambda pair: wanted.index(pair[1])))
+
+
+def _has_its_colour(name: str, thing: Thing) -> bool:
+    from onlooker.perception.colour_words import could_have_colour  # OpenCV needs a GL library.
+
+    return could_have_colour(name, np.array([thing.colours], np.uint8))
+
+
+def _votes(
+    names: Sequence[str],
+    found: Sequence[str],
+    episodes: Sequence[Episode],
+    graphs: Sequence[SceneGraph[np.ndarray]],
+    device: str,
+) -> np.ndarray:
+    """The detector's score for each name on each solid's box, in a few first frames."""
+    from onlooker.perception.boxes import overlap
+    from onlooker.perception.owlvit import OwlVit
+
+    detector, votes = OwlVit(device=device), np.zeros((len(names), len(found)))
+    for episode, graph in list(zip(episodes, graphs, strict=True))[:_EPISODES_ASKED]:
+        assert episode.camera is not None
+        detections = detector(next(episode.frames()), names)
+        for column, node in enumerate(map(graph.index, found)):
+            if graph.state[0, node] == NodeState.ABSENT:
+                continue
+            box = placement_of(graph, 0, node)
+            corners = box.center + (box.axes @ (_CORNERS * graph.size[0, node, :, None])).T
+            pixels = episode.camera.project(corners) / (episode.width, episode.height)
+            outline = np.concatenate([pixels.min(0), pixels.max(0)])
+            for row, name in enumerate(names):
+                scores = [d.score for d in detections[name] if overlap(d.box, outline) > 0.4]
+                votes[row, column] += max(scores, default=0)
+    return votes
+
+
+def _in_words(thing: Thing, graph: SceneGraph[np.ndarray]) -> str:
+    x, y, _ = graph.center[0, graph.index(thing.name)]
+    size = " x ".join(f"{100 * side:.0f}" for side in thing.size)
+    return f"{thing.name!r} ({size} cm, first at x = {x:.2f} m and y = {y:.2f} m)"

@@ -1,0 +1,45 @@
+"""The upright box around the points that one camera sees of an object."""
+
+from __future__ import annotations
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from onlooker.perception.live.fitting import Placement, turn_of_sides
+from onlooker.perception.solids.parts import ABOVE_TABLE
+
+_STRAY = 0.005
+_LEAST_SIDE = 0.01
+# Around a circle the farthest point is 1 half-width from the middle, and around a square 1.41.
+_ROUND_REACH = 1.17
+_HOLLOW_DEPTH = 0.015
+
+
+class Shape(NamedTuple):
+    size: np.ndarray
+    """The longer side of the footprint comes first."""
+    yaw: float
+    round: bool
+    hollow: bool
+
+
+def measure(points: np.ndarray, table_height: float) -> Shape:
+    yaw = turn_of_sides(points)
+    local = Placement(np.zeros(3), yaw).local(points)
+    low, high = np.quantile(local, (_STRAY, 1 - _STRAY), axis=1)
+    high[2] = np.median(local[2, local[2] > high[2] - 0.004])
+    if low[2] < table_height + 2.5 * ABOVE_TABLE:
+        low[2] = table_height
+    size = np.maximum(high - low, _LEAST_SIDE)
+    reach = np.linalg.norm((local[:2] - (low + high)[:2, None] / 2) / size[:2, None] * 2, axis=0)
+    is_round = np.quantile(reach, 0.99) < _ROUND_REACH and size[:2].min() > 0.7 * size[:2].max()
+    middle = local[2, reach < 0.6]
+    hollow = not len(middle) or np.quantile(middle, 0.9) < high[2] - _HOLLOW_DEPTH
+    if is_round:
+        # The far side of a ball is hidden, so its width across the view is the true one.
+        size[:2] = size[:2].max()
+    elif size[1] > size[0]:
+        size, yaw = size[[1, 0, 2]], yaw + math.pi / 2
+    return Shape(size, yaw, bool(is_round), bool(hollow))

@@ -1,0 +1,1 @@
+"""A task that Onlooker knows only from the user's recordings."""

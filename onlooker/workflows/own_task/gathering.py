@@ -1,0 +1,67 @@
+"""Brings whatever `--demos` holds into the run, as episodes with 3-D boxes and a hand."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.progress import Progress
+from onlooker.envs.tasks import OWN
+from onlooker.perception.live.things import OBJECTS_FILE, write_things
+from onlooker.perception.solids.grips import with_grips
+from onlooker.perception.solids.views import has_pose
+from onlooker.perception.store import Episode, is_demonstrations, open_episodes
+from onlooker.sim2real.seeing.objects import bundled_objects_file
+from onlooker.workflows.importing import import_demonstrations
+from onlooker.workflows.own_task.boxes import graphs_from_depth
+from onlooker.workflows.run_folder import DEMOS, OwnInputs, RunConfig, copy_episodes
+
+RIG_FILE = "rig.toml"
+
+
+def rig_beside(recordings: Path) -> Path | None:
+    return recordings / RIG_FILE if (recordings / RIG_FILE).is_file() else None
+
+
+def gather(run: Path, config: RunConfig, progress: Progress) -> list[Episode]:
+    source, demos, inputs = Path(str(config.demos_from)), run / DEMOS, OwnInputs(**config.inputs)
+    if is_demonstrations(source):
+        copy_episodes(open_episodes(source), run)
+    elif not is_demonstrations(demos):
+        import_demonstrations([source], demos, rig=_path(inputs.rig), progress=progress)
+    episodes = open_episodes(demos)
+    graphs = [g for episode in episodes if (g := episode.graph()) and g.space == "3d"]
+    named = all(set(inputs.objects) <= set(graph.track_ids) for graph in graphs)
+    if len(graphs) < len(episodes) or inputs.objects_file or not named:
+        _require_pose(episodes, source)
+        _detect(episodes, inputs, config, progress)
+    elif any(len(graph.ids_with_role("hand")) != 1 for graph in graphs):
+        for episode, graph in zip(episodes, with_grips(graphs, {}), strict=True):
+            episode.save_graph(graph)
+    return episodes
+
+
+def _detect(
+    episodes: Sequence[Episode], inputs: OwnInputs, config: RunConfig, progress: Progress
+) -> None:
+    file = _path(inputs.objects_file)
+    if config.task != OWN:
+        file = file or bundled_objects_file(config.task)
+    things, graphs = graphs_from_depth(episodes, inputs.objects, file, config.device, progress)
+    write_things(episodes[0].path.parent / OBJECTS_FILE, things)
+    for episode, graph in zip(episodes, graphs, strict=True):
+        episode.save_graph(graph)
+
+
+def _require_pose(episodes: Sequence[Episode], source: Path) -> None:
+    if unplaced := [episode for episode in episodes if not has_pose(episode)]:
+        raise OnlookerError(
+            f"A policy needs boxes in the robot's frame, and {unplaced[0].source} does not say "
+            "where its camera stood. Import the recordings with --rig, a file from `onlooker "
+            f"calibrate` or one with a [marker]. `onlooker reward {source}` learns only a reward."
+        )
+
+
+def _path(text: str | None) -> Path | None:
+    return None if text is None else Path(text)
