@@ -76,7 +76,7 @@ def prepare(
             f"Fewer than two demonstrations can be used ({causes}). "
             "Detect the same objects in all of them, or record more."
         )
-    return _measure([demo.raw for demo in demos.values()]), demos, unusable
+    return measure_objects([demo.raw for demo in demos.values()]), demos, unusable
 
 
 def require_several(names: Sequence[str]) -> None:
@@ -111,7 +111,7 @@ def _check_set(graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str]) -
             raise OnlookerError(f"The frame times of {name} are out of order. Import it again.")
 
 
-def _measure(graphs: Sequence[SceneGraph[np.ndarray]]) -> Objects:
+def measure_objects(graphs: Sequence[SceneGraph[np.ndarray]]) -> Objects:
     track_ids, space = graphs[0].track_ids, graphs[0].space
     axes = 3 if space == "3d" else 2
     known = np.concatenate([known_boxes(graph) for graph in graphs])

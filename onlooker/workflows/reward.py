@@ -24,11 +24,12 @@ from onlooker.perception.copies import truncated_copies
 from onlooker.perception.datasets.recording import NO_DEPTH, Choices
 from onlooker.perception.names import nodes_for
 from onlooker.perception.sources import find_recordings
-from onlooker.perception.store import Episode, is_demonstrations, open_episodes
+from onlooker.perception.store import Episode, open_episodes
 from onlooker.policies.seeds import check_seed
 from onlooker.workflows.importing import import_demonstrations
 from onlooker.workflows.report import write_report
 from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
+from onlooker.workflows.segment import boundaries_of, lone_folder_of_demonstrations, names_of
 
 _DEMOS = "demos"
 
@@ -45,6 +46,10 @@ class RewardResult:
     reward: Path
     """The exported `reward.onnx`."""
     report: Path
+    any_order: bool
+    """Whether the stages may be done in any order."""
+    boundaries: dict[str, list[float]]
+    """When one subtask ends and the next begins, in seconds, by the demonstration's name."""
 
 
 def reward(
@@ -89,6 +94,8 @@ def reward(
         learned.left_out,
         out / REWARD_ONNX,
         report,
+        learned.reward.any_order,
+        read_json(out / REWARD_JSON, FORMAT_VERSION)["boundaries"],
     )
 
 
@@ -102,8 +109,7 @@ def fit_reward(
     progress: Progress = silent,
 ) -> LearnedReward:
     """Learn from episodes with graphs, and write the reward's files. The caller locks `run`."""
-    sources = [episode.source for episode in episodes]
-    names = [e.source if sources.count(e.source) == 1 else e.name for e in episodes]
+    names = names_of(episodes)
     graphs = [_graph_of(episode) for episode in episodes]
     learned = learn_reward(
         [graph.select(objects or graph.track_ids) for graph in graphs],
@@ -113,6 +119,7 @@ def fit_reward(
         device=_training_device(device),
         progress=progress,
     )
+    boundaries = boundaries_of(episodes, progress)
     learned.reward.save(run / REWARD_WEIGHTS)
     export_reward(learned.reward, run / REWARD_ONNX)
     description = {
@@ -122,6 +129,7 @@ def fit_reward(
         "objects": learned.reward.track_ids,
         "detector": _detector() if learned.reward.space == "2d" else None,
         "stages": [asdict(stage) for stage in learned.reward.stages],
+        "any_order": learned.reward.any_order,
         "episodes": [
             {
                 "name": name,
@@ -130,6 +138,7 @@ def fit_reward(
             }
             for name, episode, segments in zip(names, episodes, learned.segments, strict=True)
         ],
+        "boundaries": boundaries,
         "left_out": learned.left_out,
         "audit": learned.audit,
     }
@@ -159,13 +168,8 @@ def load_reward(run: Path) -> LearnedReward:
 def _episodes_with_graphs(
     paths: Sequence[Path], demos: Path, objects: Sequence[str], device: str, progress: Progress
 ) -> list[Episode]:
-    stored = [path for path in paths if is_demonstrations(path)]
-    if stored and len(paths) > 1:
-        raise OnlookerError(
-            f"{stored[0]} is a folder of demonstrations, which cannot be mixed with other inputs. "
-            f"Add them to it with `onlooker import --out {stored[0]}`, then give that folder alone."
-        )
-    episodes = open_episodes(stored[0]) if stored else []
+    stored = lone_folder_of_demonstrations(paths)
+    episodes = open_episodes(stored) if stored else []
     given = episodes or find_recordings(paths, Choices(depth=NO_DEPTH))
     require_several([str(recording.path) for recording in given])
     graphs = (episode.graph() for episode in episodes)
