@@ -21,5 +21,6 @@ def read_bag(path: Path, parts: Iterable[Path] | None = None) -> Iterator[AnyRea
         raise
     except Exception as error:  # rosbags and its decompressors have no error in common.
         raise OnlookerError(
-            f"{path} cannot be read as a bag ({error}). Copy it again, or give another."
+            f"{path} cannot be read as a bag ({error}). Copy it again or, if its version is too "
+            "new, upgrade the package rosbags."
         ) from error

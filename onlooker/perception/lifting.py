@@ -27,7 +27,7 @@ _BOX_ERROR, _OVAL_SPREAD, _HEIGHT_SPREAD = 0.03, 0.25, 1.0
 _NEAREST, _FARTHEST = 0.05, 5.0
 
 _STILL_METRES, _REST_SECONDS = 0.008, 1.0
-_SIZE_ERROR, _ALOFT = 0.1, 1.12
+_SIZE_ERROR, _ALOFT, _COVERED = 0.1, 1.12, 0.5
 _DETOUR_METRES, _SMOOTH_SECONDS = 0.03, 0.15
 _RANGES = np.geomspace(0.6, 1.6, 200)
 _ON_TOP, _HOLDS, _SLID = 0.9, 1.3, 0.7
@@ -43,6 +43,7 @@ class _Body:
     """Across the view, along it, and upwards."""
     centers: np.ndarray
     carried: np.ndarray
+    known: np.ndarray
 
 
 class _Track(NamedTuple):
@@ -161,9 +162,10 @@ def _object(view: _View, track: _Track, others: list[_Body], times: np.ndarray) 
         place, level = np.median(track.middles[rest], axis=0), base
         # What has hardly left its place has slid, or has been partly covered.
         if (np.abs(place - middle) > _SLID * extent).any():
-            level = _base(
-                view, np.median(pixels[rest], axis=0), size, others, track.frames[rest][-1]
-            )
+            if np.median(growth[rest].min(axis=1)) < _COVERED and rest is not rests[-1]:
+                continue  # Its box's middle is far from its own, and a later rest may show more.
+            pixel = np.median(pixels[rest], axis=0)
+            level = _base(view, pixel, size, others, track.frames[rest][-1])
         standing = view.depth_at(pixels[rest], level + size[2] / 2)
         # Lifted, a box grows both ways. Turned or uncovered, it mostly grows one way.
         nearer = (growth.min(axis=1)[rest] * standing / nominal[rest])[track.whole[rest]]
@@ -171,9 +173,10 @@ def _object(view: _View, track: _Track, others: list[_Body], times: np.ndarray) 
             depths[rest], carried[rest], middle, base = standing, False, place, level
     for move in _runs(carried):
         depths[move] = _carried(view, track, pixels, depths, by_size, move, size[2] / 2)
-    return _Body(
-        size, _at(times, track.times, view.point(pixels, depths)), _of(times, track, carried)
-    )
+    centers = _at(times, track.times, view.point(pixels, depths))
+    known, aloft = np.zeros((2, len(times)), bool)
+    known[track.frames], aloft[track.frames] = True, carried
+    return _Body(size, centers, aloft, known)
 
 
 def _rests(view: _View, track: _Track) -> list[slice]:
@@ -212,11 +215,11 @@ def _base(
 ) -> float:
     """The height of what it stands on: the top or the floor that it is most central on."""
     choices = [(_ON_TOP, view.table)]
-    for other in others:
+    for other in (each for each in others if each.known[frame] and not each.carried[frame]):
         center, radius = other.centers[frame], np.sqrt(other.size[:2].prod()) / 2
         bottom, top = center[2] - other.size[2] / 2, center[2] + other.size[2] / 2
         can_hold = 2 * radius > _HOLDS * size[:2].max()
-        for base in () if other.carried[frame] else (top, bottom)[: 1 + can_hold]:
+        for base in (top, bottom) if can_hold else (top,):
             foot = view.point(pixel, view.depth_at(pixel, base + size[2] / 2))
             choices.append((np.linalg.norm(foot[:2] - center[:2]) / radius, base))
     return float(min(choices)[1])
@@ -238,7 +241,9 @@ def _carried(
     between = np.interp(times, track.times[ends], depths[ends])
     # Where it was, its size shows how much its turning misleads.
     bias = np.interp(times, track.times[ends], depths[ends] / by_size[ends])
-    sized = np.where(whole, by_size[move] * bias.clip(0.8, 1.25), between)
+    # With no second rest, being uncovered would pass for coming nearer.
+    bias = bias.clip(0.8 if len(ends) == 2 else 1, 1.25)
+    sized = np.where(whole, by_size[move] * bias, between)
     lowest = view.depth_at(pixels[move], view.table + half_height)
     candidates = np.minimum(np.minimum(sized, lowest)[:, None] * _RANGES, lowest[:, None])
     ground = view.point(pixels[move, None], candidates)[..., :2] - start
@@ -271,7 +276,7 @@ def _hand(view: _View, track: _Track, bodies: list[_Body], times: np.ndarray) ->
     depths = depths.clip(_NEAREST, view.depth_at(track.middles, view.table))
     side = np.median(track.extents.min(axis=1) * depths) / view.camera.fx
     centers = _at(times, track.times, view.point(track.middles, depths))
-    return _Body(np.full(3, side), centers, np.ones(len(times), bool))
+    return _Body(np.full(3, side), centers, np.ones(len(times), bool), np.isin(times, track.times))
 
 
 def _runs(flags: np.ndarray) -> list[slice]:
@@ -286,10 +291,3 @@ def _smoothed(values: np.ndarray, times: np.ndarray) -> np.ndarray:
 
 def _at(times: np.ndarray, known_times: np.ndarray, points: np.ndarray) -> np.ndarray:
     return np.stack([np.interp(times, known_times, part) for part in points.T], axis=1)
-
-
-def _of(times: np.ndarray, track: _Track, flags: np.ndarray) -> np.ndarray:
-    """True in the frames that do not know it too: nothing stands on what is not there."""
-    spread = np.ones(len(times), bool)
-    spread[track.frames] = flags
-    return spread

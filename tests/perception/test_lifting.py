@@ -62,6 +62,16 @@ def test_what_starts_on_another_object_is_not_put_behind_it():
     assert apart[[0, -1]].max() < 0.01
 
 
+def test_a_hand_that_covers_it_as_it_lands_does_not_cost_the_support():
+    can = CAN, np.pad(carried(0, TIN[2])[1][12:], [(0, 12), (0, 0)], "edge")
+    graph = filmed(OBLIQUE, can=can, tin=path(TIN, (*THERE, 0)))
+    graph.center[48:68, 0, 1] += 0.45 * graph.size[48:68, 0, 1]
+    graph.size[48:68, 0, 1] *= 0.1
+    np.testing.assert_allclose(
+        lift_graph(graph, OBLIQUE, TABLE).center[-1, 0], can[1][-1], atol=0.01
+    )
+
+
 def test_held_up_is_told_from_pushed_away_by_size():
     size, lifted = path(CAN, (*HERE, 0), (*HERE, 0.15))
     sight = lifted - OBLIQUE.position

@@ -136,6 +136,16 @@ def test_a_refusal_says_what_was_found(tmp_path, messages, complaint):
         import_demonstrations(write_bag(tmp_path / "bag", messages), tmp_path / "demos")
 
 
+def test_a_missing_topic_and_an_unknown_version_are_named(tmp_path):
+    bag = write_bag(tmp_path / "bag", rgbd())
+    with pytest.raises(OnlookerError, match=f"no camera 'wrist'. It has: {COLOUR}"):
+        import_demonstrations(bag, tmp_path / "demos", camera="wrist")
+    metadata = bag / "metadata.yaml"
+    metadata.write_text(metadata.read_text().replace("version: 8", "version: 42"))
+    with pytest.raises(OnlookerError, match=r"version 42.*upgrade"):
+        import_demonstrations(bag, tmp_path / "demos")
+
+
 def test_a_bag_that_is_cut_short_is_refused(tmp_path):
     file = next(write_bag(tmp_path / "bag", rgbd()).glob("*.mcap"))
     file.write_bytes(file.read_bytes()[:30_000])
