@@ -181,9 +181,7 @@ class SceneTask(Task):
 
 def parse_scene(mjcf: str) -> ElementTree.Element:
     if len(mjcf) > MAX_BYTES or "<!DOCTYPE" in mjcf:
-        raise OnlookerError(
-            f"Give plain MJCF with no DOCTYPE, of at most {MAX_BYTES:,} bytes."
-        )
+        raise OnlookerError(f"Give plain MJCF with no DOCTYPE, of at most {MAX_BYTES:,} bytes.")
     try:
         keeps_comments = ElementTree.TreeBuilder(insert_comments=True)
         root = ElementTree.fromstring(mjcf, ElementTree.XMLParser(target=keeps_comments))

@@ -12,6 +12,8 @@ from onlooker.perception.live.things import Thing
 _NEAR = 0.1
 _TIE = 0.012
 _PALE = 0.04
+# Grey levels by which a camera or a codec may tint something dark.
+_TINT = 14
 # Just enough to tell black from white.
 _BRIGHTNESS_WEIGHT = 0.04
 # A dark pixel's shares are mostly noise: this draws them towards grey.
@@ -50,4 +52,5 @@ def colour_features(pixels: np.ndarray) -> np.ndarray:
 
 def is_pale(features: np.ndarray) -> np.ndarray:
     """White, grey or black, as the robot is."""
-    return np.asarray(np.linalg.norm(features[:3], axis=0) < _PALE)
+    total = np.exp(features[3] / _BRIGHTNESS_WEIGHT)
+    return np.asarray(np.linalg.norm(features[:3], axis=0) < np.maximum(_PALE, _TINT / total))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
@@ -23,7 +23,7 @@ from onlooker.perception.mug.hand import Hand
 
 _STEP = 0.05
 """An object that is further than this from where it was expected is searched for again."""
-_SAME_OBJECT = 0.01
+_SAME_OBJECT, _CLEARLY_NEARER = 0.01, 0.007
 # Shares of an object's smallest face: to be followed, to be found afresh, and to show a turn.
 _GLIMPSE, _GOOD_LOOK, _CLEAR_VIEW = 0.12, 0.25, 0.7
 _LEAST_POINTS = 12
@@ -41,6 +41,8 @@ class _Track:
     placement: Placement | None = None
     state: NodeState = NodeState.ABSENT
     confidence: float = 0.0
+    shift: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    """Since the image before."""
 
 
 class BoxTracker:
@@ -91,7 +93,7 @@ class BoxTracker:
         on_robot = Hand(hand_position, hand_quat_wxyz).contains(scene.points)
         claims = self._palette.claims(scene.colours, on_robot)
         # Cameras and codecs smear an object's colour onto the fingers in front of it.
-        claims &= ~scene.adjoins(~claims.any(0))
+        smeared = scene.adjoins(~claims.any(0))
         x, y, _ = Rotation.from_quat(np.roll(hand_quat_wxyz, -1)).as_matrix()[:, 0]
         hand = Placement(np.array(hand_position, float), math.atan2(y, x))
 
@@ -99,7 +101,9 @@ class BoxTracker:
         free = np.ones(claims.shape[1], bool)
         larger: list[tuple[np.ndarray, Placement, Placement]] = []
         for track, claim in sorted(zip(self._tracks, claims, strict=True), key=_by_volume):
-            before, points = track.placement, scene.points[:, claim & free]
+            before, points = track.placement, scene.points[:, claim & free & ~smeared]
+            if not _shows(points, track.size, scene, _GOOD_LOOK):
+                points = scene.points[:, claim & free]
             self.points[track.thing.name] = points
             _look(track, points, scene, self._expected(track, hand, opening, larger))
             if track.placement is not None:
@@ -107,23 +111,25 @@ class BoxTracker:
                     scene.points[:, claim], track.size + 2 * _SAME_OBJECT
                 )
                 larger.append((track.size, before or track.placement, track.placement))
+                shift = track.placement.center - (before or track.placement).center
+                track.shift = shift * (np.linalg.norm(shift) < _STEP)
         self._hand = hand
         return self._graph(time, hand.center, hand_quat_wxyz, opening)
 
     def _share_out(self, claims: np.ndarray, points: np.ndarray) -> None:
-        """A point that suits two look-alikes goes to the one whose box it lay in or nearest."""
+        """A point that suits two look-alikes goes to the one that is clearly nearer, if any."""
         shared = np.flatnonzero(claims.sum(0) > 1)
-        if not len(shared) or any(track.placement is None for track in self._tracks):
-            return
-        gaps = np.array(
-            [
-                (np.abs(t.placement.local(points[:, shared])) - t.size[:, None] / 2).max(0).clip(0)
-                for t in self._tracks
-                if t.placement
-            ]
-        )
+        # One that is out of sight may be anywhere, except in the box of one that is seen.
+        gaps = np.full((len(claims), len(shared)), _SAME_OBJECT)
+        for row, track in enumerate(self._tracks):
+            if track.placement is not None:
+                local = track.placement.local(points[:, shared] - track.shift[:, None])
+                gap = (np.abs(local) - track.size[:, None] / 2).max(0)
+                gaps[row] = gap if track.state == NodeState.SEEN else gap.clip(max=_SAME_OBJECT)
         gaps[~claims[:, shared]] = np.inf
-        claims[:, shared] = gaps <= gaps.min(0)
+        nearest, second = np.sort(gaps, axis=0)[[0, min(1, len(gaps) - 1)]]
+        unplaced = np.array([[track.placement is None] for track in self._tracks])
+        claims[:, shared] = (gaps == nearest) & (unplaced | (second > nearest + _CLEARLY_NEARER))
 
     def _expected(
         self,

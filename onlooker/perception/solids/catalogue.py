@@ -27,7 +27,7 @@ _HUES |= {300: "purple", 340: "pink", 361: "red"}
 
 
 def match_solids(episodes: Sequence[Sequence[Solid]]) -> list[Sightings]:
-    """The objects that stand in at least half of the episodes, in the order that they move."""
+    """The objects that stand in most of the episodes, in the order that they move."""
     objects: list[Sightings] = []
     for number, solids in enumerate(episodes):
         costs = np.array([[_mismatch(solid, known) for known in objects] for solid in solids])
@@ -38,7 +38,7 @@ def match_solids(episodes: Sequence[Sequence[Solid]]) -> list[Sightings]:
                 objects[pairs[row]][number] = solid
             else:
                 objects.append({number: solid})
-    return sorted((seen for seen in objects if 2 * len(seen) >= len(episodes)), key=_leaves_at)
+    return sorted((seen for seen in objects if 2 * len(seen) > len(episodes)), key=_leaves_at)
 
 
 def usually_moves(seen: Sightings) -> bool:

@@ -74,7 +74,9 @@ def _move_apart(one: np.ndarray, other: np.ndarray) -> bool:
 
 def _touches(part: Part, group: Sequence[Part]) -> bool:
     gaps = KDTree(np.hstack([member.points for member in group]).T).query(part.points.T)[0]
-    return bool(gaps.min() < TOUCHING)
+    # A thin rim may have no readings, which parts a bowl's far wall from its near one.
+    ours, theirs = colour_features(np.array([part.colour, group[0].colour])).T
+    return bool(gaps.min() < TOUCHING * (3 if np.linalg.norm(ours - theirs) < SAME_COLOUR else 1))
 
 
 def _solid(group: Sequence[Part], vacated: np.ndarray, later: Sequence[View], rig: Rig) -> Solid:
@@ -113,4 +115,6 @@ def _most_revealed(first: Shape, colours: np.ndarray, views: Sequence[View], rig
     shapes = [s for s in shapes if np.abs(s.size[:2] - first.size[0]).min() < TOUCHING]
     shapes.sort(key=lambda shape: shape.size[:2].prod())
     widest = shapes[round(0.75 * (len(shapes) - 1))] if shapes else first
-    return widest if widest.size[:2].prod() > 1.3 * first.size[:2].prod() else first
+    if widest.size[:2].prod() < 1.3 * first.size[:2].prod():
+        return first
+    return widest._replace(size=np.append(widest.size[:2], first.size[2]))

@@ -7,10 +7,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
+from scipy import ndimage
 
 from onlooker.core import panda
 from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import ARRAY_FIELDS, NodeState, SceneGraph
+from onlooker.perception.live.colours import Palette
 from onlooker.perception.live.fitting import Placement
 from onlooker.perception.live.surfaces import Surfaces, surfaces_in
 from onlooker.perception.live.things import Thing
@@ -22,7 +24,8 @@ from onlooker.perception.solids.parts import TOUCHING
 from onlooker.perception.solids.views import View
 
 _NOWHERE = Fingers(np.array([0.0, 0.0, 10.0]), 0.0)
-_SKIN = 0.006
+_SKIN, _STEP, _JUMP = 0.006, 0.06, 0.03
+_INFERRED_CONFIDENCE = 0.2
 
 
 def follow(
@@ -43,20 +46,25 @@ def follow(
     standing = np.zeros_like(start.depth)
     for solid in solids:
         standing.flat[solid.pixels] = start.depth.flat[solid.pixels]
-    floor, fingers, rows = first.check_table(), _NOWHERE, []
+    floor, palette = first.check_table(), Palette(things)
+    rows: list[SceneGraph[np.ndarray]] = []
     for view in views:
         scene = surfaces_in(view.colour, view.depth, view.camera, rig, "m", floor)
-        quat = downward(fingers.yaw)
-        graph = tracker.follow(view.time, scene, fingers.position, quat, panda.MAX_OPENING)
-        found = fingers_of(arm_among(_unexplained(scene, view.depth - standing, graph)))
-        fingers = found or _NOWHERE
-        graph.center[0, -1], graph.quat_wxyz[0, -1] = fingers.position, downward(fingers.yaw)
+        moved = np.abs(view.depth - standing)[scene.pixels] > TOUCHING
+        found = fingers_of(arm_among(scene.points[:, moved & ~_of_objects(scene, palette, rows)]))
+        position, yaw = found or _NOWHERE
+        # The fingers are too roughly known to carry anything, so they are given as shut.
+        graph = tracker.follow(view.time, scene, position, downward(yaw), 0.0)
+        graph.size[0, -1, 1] = panda.MAX_OPENING
         if found is None:
             graph.center[0, -1], graph.confidence[0, -1] = 0, 0
             graph.state[0, -1] = NodeState.ABSENT
         rows.append(graph)
     arrays = {name: np.concatenate([getattr(row, name) for row in rows]) for name in ARRAY_FIELDS}
-    return replace(rows[0], **arrays)
+    graph = replace(rows[0], **arrays)
+    for node in range(len(things)):
+        _bridge_gaps(graph, node)
+    return graph
 
 
 def placement_of(graph: SceneGraph[np.ndarray], frame: int, node: int) -> Placement:
@@ -70,9 +78,41 @@ def downward(yaw: float) -> np.ndarray:
     return np.array([0.0, math.cos(yaw / 2), math.sin(yaw / 2), 0.0])
 
 
-def _unexplained(scene: Surfaces, change: np.ndarray, graph: SceneGraph[np.ndarray]) -> np.ndarray:
-    points = scene.points[:, np.abs(change[scene.pixels]) > TOUCHING]
-    for node in np.flatnonzero(graph.state[0, :-1] != NodeState.ABSENT):
-        box = placement_of(graph, 0, node)
-        points = points[:, ~box.holds(points, graph.size[0, node] + 2 * _SKIN)]
-    return points
+def _bridge_gaps(graph: SceneGraph[np.ndarray], node: int) -> None:
+    """What goes out of sight in one place and comes back in another went there with the hand."""
+    state, center = graph.state[:, node], graph.center[:, node]
+    for (gap,) in ndimage.find_objects(ndimage.label(state != NodeState.SEEN)[0]):
+        if gap.start == 0 or gap.stop == len(graph):
+            continue
+        left, found, frames = center[gap.start - 1], center[gap.stop], np.arange(len(graph))[gap]
+        if (state[gap] != NodeState.ABSENT).all() and np.linalg.norm(
+            found - center[gap.stop - 1]
+        ) < _JUMP:
+            continue
+        path, first, last = np.zeros((len(frames), 3)), -1, len(frames)
+        if (graph.state[gap, -1] == NodeState.SEEN).all():
+            hand = ndimage.median_filter(graph.center[gap, -1], (5, 1), mode="nearest")
+            from_start, from_end = (np.linalg.norm(hand - end, axis=1) for end in (left, found))
+            first = int(np.flatnonzero(from_start < from_start.min() + _JUMP / 2)[-1])
+            last = max(int(np.flatnonzero(from_end < from_end.min() + _JUMP / 2)[0]), first)
+            path = hand[np.arange(len(frames)).clip(first, last)] - hand[first]
+        share = ((np.arange(len(frames)) - first) / max(last - first, 1)).clip(0, 1)
+        center[gap] = left + path + np.outer(share, found - left - path[-1])
+        graph.quat_wxyz[gap, node] = graph.quat_wxyz[gap.start - 1, node]
+        state[gap], graph.confidence[gap, node] = NodeState.INFERRED, _INFERRED_CONFIDENCE
+
+
+def _of_objects(
+    scene: Surfaces, palette: Palette, rows: Sequence[SceneGraph[np.ndarray]]
+) -> np.ndarray:
+    """Points with an object's colour, near where it just was. A pale one may look like the arm."""
+    theirs = np.zeros(scene.points.shape[1], bool)
+    vivid = palette.claims(scene.colours, ~theirs)
+    for last in rows[-1:]:
+        for node in np.flatnonzero(last.state[0, :-1] != NodeState.ABSENT):
+            box, size = placement_of(last, 0, node), last.size[0, node]
+            if vivid[node].any():
+                theirs |= vivid[node] & box.holds(scene.points, size + 2 * _STEP)
+            else:
+                theirs |= box.holds(scene.points, size + 2 * _SKIN)
+    return theirs | scene.adjoins(theirs)

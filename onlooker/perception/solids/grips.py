@@ -72,12 +72,18 @@ def find_grip(size: np.ndarray, surface: np.ndarray | None, hint: Fingers | None
         lowest = max(bottom + FINGERTIP + 0.006, top - 0.03)
         height = max(min(hint.position[2] if hint else 0.0, top - 0.012), lowest)
         return Grip(np.array([0, 0, height]), yaw, float(opening))
-    if surface is not None:
+    if surface is not None and surface.size:
+        # Failing the hint: whatever sticks out of the box, and then whatever stands highest.
         trim = surface[:, ~Placement(np.zeros(3), 0).holds(surface, size + 0.012)]
-        if trim.shape[1] > 0.005 * surface.shape[1] and hint is None:
-            hint = Fingers(np.median(trim, axis=1), 0.0)
-        if hint is not None and (grip := _grip_on_handle(surface, hint)):
-            return grip
+        peak = surface[:, surface[2] > np.quantile(surface[2], 0.995) - 0.008]
+        places = [hint.position] if hint else []
+        for points in (trim, peak):
+            if points.shape[1] > 0.005 * surface.shape[1]:
+                x, y = np.median(points[:2], axis=1)
+                places.append(np.array([x, y, np.quantile(points[2], 0.9) - 0.01]))
+        for place in places:
+            if grip := _grip_on_handle(surface, Fingers(place, hint.yaw if hint else 0.0)):
+                return grip
     return Grip(*(hint or (np.array([0, 0, top]), 0.0)), 0.0)
 
 

@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from onlooker.perception.live.fitting import Placement, turn_of_sides
 from onlooker.perception.solids.parts import ROBOT_BASE
 
 # The tool point lies this far up from a Panda's fingertips.
 FINGERTIP = 0.009
 _CELL = 0.02
 _LEAST_POINTS = 60
-_FINGERS, _PALM_FROM, _PALM_TO, _PALM_REACH = 0.03, 0.055, 0.11, 0.14
+_FINGERS, _FINGER_LENGTH, _WIDEST_FINGERS = 0.03, 0.046, 0.14
+_PALM_HEIGHT, _PALM_REACH = 0.06, 0.14
 
 
 class Fingers(NamedTuple):
@@ -42,10 +44,14 @@ def fingers_of(arm: np.ndarray) -> Fingers | None:
     lowest = np.partition(arm[2], 4)[4]
     tips = arm[:2, arm[2] < lowest + _FINGERS]
     middle = np.quantile(tips, (0.05, 0.95), axis=1).mean(0)
-    above = (arm[2] > lowest + _PALM_FROM) & (arm[2] < lowest + _PALM_TO)
+    # Seen end on, a palm hides its fingers, and is itself the lowest part.
+    if np.linalg.norm(np.ptp(tips, axis=1)) > _WIDEST_FINGERS:
+        lowest -= _FINGER_LENGTH
+    above = (arm[2] > lowest + _FINGER_LENGTH) & (arm[2] < lowest + _FINGER_LENGTH + _PALM_HEIGHT)
     palm = arm[:2, above & (np.linalg.norm(arm[:2] - middle[:, None], axis=0) < _PALM_REACH)]
     yaw = 0.0
     if palm.shape[1] >= _LEAST_POINTS:
-        x, y = np.linalg.eigh(np.cov(palm))[1][:, 0]
-        yaw = math.remainder(math.atan2(y, x), math.pi)
+        yaw = turn_of_sides(palm)
+        along, across = np.ptp(Placement(np.zeros(3), yaw).axes.T[:2, :2] @ palm, axis=1)
+        yaw = math.remainder(yaw + (along > across) * math.pi / 2, math.pi)
     return Fingers(np.array([*middle, lowest + FINGERTIP]), yaw)

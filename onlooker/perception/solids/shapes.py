@@ -10,7 +10,8 @@ import numpy as np
 from onlooker.perception.live.fitting import Placement, turn_of_sides
 from onlooker.perception.solids.parts import ABOVE_TABLE
 
-_STRAY = 0.005
+_STRAY, _NOISE = 0.005, 0.0035
+_FACE_SHARE = 0.3
 _LEAST_SIDE = 0.01
 # Around a circle the farthest point is 1 half-width from the middle, and around a square 1.41.
 _ROUND_REACH = 1.17
@@ -26,12 +27,22 @@ class Shape(NamedTuple):
 
 
 def measure(points: np.ndarray, table_height: float) -> Shape:
+    bottom, top = np.quantile(points[2], (_STRAY, 1 - _STRAY))
+    top = np.median(points[2, points[2] > top - _NOISE])
+    if bottom < table_height + ABOVE_TABLE + _NOISE:
+        bottom = table_height
+    elif top - bottom > 4 * _NOISE:
+        # Its colour is smeared onto what it stands on.
+        points = points[:, points[2] > bottom + 1.5 * _NOISE]
     yaw = turn_of_sides(points)
     local = Placement(np.zeros(3), yaw).local(points)
     low, high = np.quantile(local, (_STRAY, 1 - _STRAY), axis=1)
-    high[2] = np.median(local[2, local[2] > high[2] - 0.004])
-    if low[2] < table_height + 2.5 * ABOVE_TABLE:
-        low[2] = table_height
+    for axis in (0, 1):
+        for ends in (low, high):
+            # A face that looks at the camera lies in the middle of its noisy points.
+            if (face := np.abs(local[axis] - ends[axis]) < 1.5 * _NOISE).mean() > _FACE_SHARE:
+                ends[axis] = np.median(local[axis, face])
+    low[2], high[2] = bottom, top
     size = np.maximum(high - low, _LEAST_SIDE)
     reach = np.linalg.norm((local[:2] - (low + high)[:2, None] / 2) / size[:2, None] * 2, axis=0)
     is_round = np.quantile(reach, 0.99) < _ROUND_REACH and size[:2].min() > 0.7 * size[:2].max()

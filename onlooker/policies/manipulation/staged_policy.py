@@ -26,7 +26,7 @@ from onlooker.policies.networks import ActorCritic
 ACTIONS = 5  # A step along x, y and z, a turn, and the gripper.
 TURN_SCALE = 0.25
 
-CLEARANCE = 0.04
+CLEARANCE, KNOB = 0.04, 0.015
 ARRIVED_WITHIN = 0.02
 ALIGNED_WITHIN = 0.15
 OPEN_WITHIN = 0.01
@@ -141,7 +141,10 @@ class StagedPolicy(nn.Module):
     def _planned(self, memory: Memory, target: Target) -> tuple[Tensor, Tensor]:
         """Rise until clear of every box, then cross to above the next grip."""
         top = (memory.centers[..., 2] + memory.sizes[..., 2] / 2).amax(1)
-        rise = top + CLEARANCE - memory.hand_position[:, 2]
+        # A knob stands above its lid's box.
+        rise = (
+            torch.maximum(top - memory.hand_position[:, 2], target.to_grip[:, 2] + KNOB) + CLEARANCE
+        )
         crosses = (rise < ARRIVED_WITHIN) & (memory.stage < self.stages)
         move = torch.cat([target.to_grip[:, :2] * crosses[:, None], rise[:, None]], 1)
         turning = wrap(target.usual_grip_yaw - memory.hand_yaw).clamp(-TURN_SCALE, TURN_SCALE)
