@@ -8,8 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from onlooker.graph_reward.examples import Example, rests_around
-from onlooker.graph_reward.goals import choose_relation, resting_places
+from onlooker.graph_reward.examples import Example, stage_places
 from onlooker.graph_reward.moves import Move
 from onlooker.graph_reward.tracks import Demonstration, Objects
 
@@ -112,14 +111,11 @@ def stray_ends(
     examples: Mapping[int, Example], stage: int, objects: Objects
 ) -> dict[int, Disagreement]:
     """Those that leave a stage's mover elsewhere. All of them, if there is no common place."""
-    mover = next(iter(examples.values())).moves[stage].mover
-    before, after = rests_around(examples.values(), stage)
-    relation = choose_relation(mover, before, after, objects)
-    starts, ends = resting_places(relation, before), resting_places(relation, after)
+    relation, starts, ends = stage_places(examples.values(), stage, objects)
     goal = np.median(ends, axis=0)
     miss = np.linalg.norm(ends - goal, axis=-1)
     typical, travel = np.median(miss), np.median(np.linalg.norm(ends - starts, axis=-1))
-    name = objects.track_ids[mover]
+    name = objects.track_ids[relation.mover]
     if typical > _SCATTERED * travel:
         scattered = Disagreement("another_task", f"{name} ends somewhere else each time")
         return dict.fromkeys(examples, scattered)

@@ -19,9 +19,9 @@ from onlooker.graph_reward.curation import (
     other_moves,
     stray_ends,
 )
-from onlooker.graph_reward.examples import Example, rests_around
-from onlooker.graph_reward.goals import Goal, choose_relation, fit_goal, resting_places
-from onlooker.graph_reward.moves import Move, find_moves, join_moves
+from onlooker.graph_reward.examples import Example, stage_places
+from onlooker.graph_reward.goals import Goal, fit_goal, resting_places
+from onlooker.graph_reward.moves import Move, find_moves, join_moves, relocations
 from onlooker.graph_reward.tracks import Demonstration, Objects
 from onlooker.runtime.reward import Completion
 
@@ -57,6 +57,7 @@ def discover(demos: Mapping[int, Demonstration], objects: Objects) -> Discovery:
     examples, odd = _curated(*_in_one_order(demos, found, objects), objects)
     ignored: dict[str, str] = {}
     if not _is_majority(examples, demos):
+        found = {index: relocations(found[index], demos[index], objects) for index in found}
         movers, ignored = _common_movers(demos, found, objects)
         if movers:
             examples, odd = _curated(*_in_any_order(demos, found, movers, objects), objects)
@@ -68,10 +69,8 @@ def discover(demos: Mapping[int, Demonstration], objects: Objects) -> Discovery:
             "Remove the odd ones, or record more."
         )
     goals, first = [], next(iter(examples.values()))
-    for stage, move in enumerate(first.moves):
-        before, after = rests_around(examples.values(), stage)
-        relation = choose_relation(move.mover, before, after, objects)
-        starts, ends = resting_places(relation, before), resting_places(relation, after)
+    for stage in range(len(first.moves)):
+        relation, starts, ends = stage_places(examples.values(), stage, objects)
         travel = float(np.median(np.linalg.norm(ends - starts, axis=-1)))
         goals.append(replace(fit_goal(relation, ends, travel, objects), any_order=first.any_order))
     completions = [_completion(examples, k, goal, objects) for k, goal in enumerate(goals)]
@@ -107,7 +106,7 @@ def cut_segments(example: Example, profile: np.ndarray) -> tuple[Segment, ...]:
 def _completion(
     examples: Mapping[int, Example], stage: int, goal: Goal, objects: Objects
 ) -> Completion:
-    mover, rests = goal.relation.mover, rests_around(examples.values(), stage)[1]
+    mover, rests = goal.relation.mover, [example.after(stage) for example in examples.values()]
     tracks = [example.motion(stage).center[:, mover] for example in examples.values()]
     travel = float(np.median([np.linalg.norm(track[-1] - track[0]) for track in tracks]))
     endings = [example.ending() for example in examples.values()]
@@ -169,7 +168,7 @@ def _whole_moves(
             for mover in movers
         )
         if all(move.bouts for move in whole):
-            examples[index] = Example(demos[index], whole, any_order=True)
+            examples[index] = Example(demos[index], whole, True, frozenset(m.mover for m in moves))
     return examples
 
 
@@ -185,6 +184,11 @@ def _common_movers(
         examples, name = _whole_moves(demos, found, [mover]), objects.track_ids[mover]
         if len(examples) <= len(demos) / 2:
             ignored[name] = f"it is moved in only {len(examples)} of {len(demos)} demonstrations"
+        elif objects.space == "3d" and not any(
+            relocations(example.moves, example.demo, objects) for example in examples.values()
+        ):
+            # What is opened and shut again sets an order. In 2-D it may be a box that strayed.
+            return [], {}
         elif not _is_majority(_curated(examples, {}, objects)[0], demos):
             ignored[name] = "the demonstrations do not agree on where it goes"
         else:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
-from onlooker.graph_reward.goals import Boxes
+import numpy as np
+
+from onlooker.graph_reward.goals import Boxes, choose_relation, resting_places
 from onlooker.graph_reward.moves import Move
-from onlooker.graph_reward.tracks import Demonstration
+from onlooker.graph_reward.relations import Relation
+from onlooker.graph_reward.tracks import Demonstration, Objects
 
 
 @dataclass(frozen=True)
@@ -18,6 +22,8 @@ class Example:
     moves: tuple[Move, ...]
     any_order: bool = False
     """Each object moves once, and `moves` need not be in order of time."""
+    no_anchors: frozenset[int] = frozenset()
+    """Without an order, no goal can be fixed to an object that is moved too."""
 
     def rest(self, before_stage: int) -> Boxes:
         """The frames between two moves that come in order. One past the last gives the ending."""
@@ -44,7 +50,13 @@ class Example:
         return self.demo.steady[self.moves[stage].first : self.moves[stage].last + 1]
 
 
-def rests_around(examples: Iterable[Example], stage: int) -> tuple[list[Boxes], list[Boxes]]:
-    """Of each example, the frames before a stage's move, and those after it."""
-    pairs = [(example.before(stage), example.after(stage)) for example in examples]
-    return [before for before, _ in pairs], [after for _, after in pairs]
+def stage_places(
+    examples: Collection[Example], stage: int, objects: Objects
+) -> tuple[Relation, np.ndarray, np.ndarray]:
+    """The frame of a stage's goal, and where in it each example's move starts and ends."""
+    before, after = [e.before(stage) for e in examples], [e.after(stage) for e in examples]
+    moved = Counter(node for example in examples for node in example.no_anchors)
+    no_anchors = [node for node, count in moved.items() if count >= len(examples) / 2]
+    mover = next(iter(examples)).moves[stage].mover
+    relation = choose_relation(mover, before, after, objects, no_anchors)
+    return relation, resting_places(relation, before), resting_places(relation, after)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -44,10 +44,14 @@ def resting_places(relation: Relation, rests: Sequence[Boxes]) -> np.ndarray:
 
 
 def choose_relation(
-    mover: int, before: Sequence[Boxes], after: Sequence[Boxes], objects: Objects
+    mover: int,
+    before: Sequence[Boxes],
+    after: Sequence[Boxes],
+    objects: Objects,
+    no_anchors: Collection[int] = (),
 ) -> Relation:
     """The frame in which the demonstrations end most alike, with a preference for near objects."""
-    size, jitter = objects.size, float(objects.jitter[mover])
+    size, noise = objects.size, float(objects.jitter[mover]) + _chance(mover, len(after), objects)
 
     def travel(relation: Relation) -> float:
         shift = resting_places(relation, after) - resting_places(relation, before)
@@ -55,7 +59,7 @@ def choose_relation(
 
     def cost(relation: Relation) -> float:
         ends = resting_places(relation, after)
-        spread = np.median(np.linalg.norm(ends - np.median(ends, axis=0), axis=-1)) + jitter
+        spread = np.median(np.linalg.norm(ends - np.median(ends, axis=0), axis=-1)) + noise
         if relation.anchor is None:
             return float(spread * _BASE_FRAME_PENALTY)
         gap = np.linalg.norm(np.maximum(np.abs(ends) - size[relation.anchor] / 2, 0), axis=-1)
@@ -65,7 +69,7 @@ def choose_relation(
 
     base = Relation(mover, None, None)
     candidates = [base]
-    for anchor in range(len(size)):
+    for anchor in (node for node in range(len(size)) if node not in no_anchors):
         # The mover itself and its passengers keep their distance, and so tell nothing.
         if travel(Relation(mover, anchor, None)) < 0.5 * travel(base):
             continue
@@ -85,7 +89,10 @@ def fit_goal(relation: Relation, ends: np.ndarray, travel: float, objects: Objec
     spread = np.minimum(min(deviations, _MOST_DEVIATIONS) * ends.std(axis=0, ddof=1), widest)
     nodes = [node for node in (relation.mover, relation.anchor) if node is not None]
     floor = _JITTER_WIDTHS * float(np.linalg.norm(objects.jitter[nodes]))
-    if objects.space == "2d":
-        # A few ends can agree by chance, and in an image no contact pins an axis down.
-        floor = max(floor, objects.smallest_side(relation.mover) / (2 * (count - 1)))
+    floor = max(floor, _chance(relation.mover, count, objects))
     return Goal(relation, tuple(center.tolist()), tuple(np.maximum(spread, floor).tolist()))
+
+
+def _chance(mover: int, count: int, objects: Objects) -> float:
+    """A few ends can agree this well by chance: in an image no contact pins an axis down."""
+    return objects.smallest_side(mover) / (2 * max(count - 1, 1)) if objects.space == "2d" else 0.0

@@ -59,7 +59,8 @@ def learn_reward(
         for index, why in unusable.items()
     }
     for part, whole in (copies or {}).items():
-        if whole in usable and len(usable) > 2 and usable.pop(part, None):
+        if part in usable and whole in usable and len(usable) > 2:
+            del usable[part]
             why = f"it is the first {np.ptp(demos[part].times):.1f} s of {names[whole]}"
             odd[part] = Disagreement("cut_short", why)
     discovery = discover(usable, objects)

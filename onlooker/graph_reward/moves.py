@@ -53,6 +53,17 @@ def find_moves(demo: Demonstration, objects: Objects) -> list[Move]:
     return join_moves([move for move in moves if reach(move) > least[move.mover]], demo)
 
 
+def relocations(moves: Iterable[Move], demo: Demonstration, objects: Objects) -> list[Move]:
+    """The moves that leave their object elsewhere. An arm that passes over only shakes a box."""
+    center = demo.steady.center
+    return [
+        move
+        for move in moves
+        if np.linalg.norm(center[move.last, move.mover] - center[move.first, move.mover])
+        > objects.smallest_side(move.mover) / 2
+    ]
+
+
 def join_moves(moves: Iterable[Move], demo: Demonstration) -> list[Move]:
     """Join consecutive moves of one object, unless the second undoes the first."""
     joined: list[Move] = []

@@ -1,3 +1,6 @@
+from dataclasses import replace
+
+import numpy as np
 import pytest
 
 from onlooker.core.errors import OnlookerError
@@ -9,7 +12,7 @@ from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import prepare
 from onlooker.graph_reward.training import Recipe
 from onlooker.runtime.reward import Reward
-from tests.graph_reward.synthetic import backwards, tidy_demo, with_gap
+from tests.graph_reward.synthetic import backwards, chest_demo, replay, tidy_demo, with_gap
 
 ORDERS = [
     ["cup", "pen", "toy"],
@@ -64,3 +67,21 @@ def test_demonstrations_with_nothing_in_common_are_refused():
     objects, demos, _ = prepare([tidy_demo(0, ["cup", "pen"]), tidy_demo(1, ["toy"])], "ab")
     with pytest.raises(OnlookerError, match="b: it moves toy, where others move cup, then pen"):
         discover(demos, objects)
+
+
+def test_a_task_that_opens_and_shuts_something_is_not_learned_without_its_order():
+    opens_twice = replay(chest_demo(1), np.r_[0:50, 50:0:-1, 0:155])
+    objects, demos, _ = prepare([chest_demo(0), opens_twice], "ab")
+    with pytest.raises(OnlookerError, match="do not agree"):
+        discover(demos, objects)
+
+
+def test_a_box_that_an_arm_only_shakes_gets_no_stage():
+    def shaken(graph):
+        center = graph.center.copy()
+        center[:, 0, 0] += np.interp(graph.times, [0.2, 0.7, 1.2], [0, 0.15, 0.05])
+        return replace(graph, center=center)
+
+    objects, demos, _ = prepare([shaken(tidy_demo(i, ORDERS[i])) for i in range(3)], "abc")
+    goals = discover(demos, objects).goals
+    assert sorted((g.relation.mover, g.relation.anchor) for g in goals) == [(1, 0), (2, 0), (3, 0)]
