@@ -7,7 +7,7 @@ Apparent size is trusted far less, because it also changes as the object turns o
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -94,8 +94,7 @@ def lift_graph(
     state, confidence = graph.state * (trust > 0), graph.confidence * trust
     unturned = np.zeros_like(graph.quat_wxyz)
     unturned[..., 0] = 1
-    boxes = {"center": center, "size": size, "quat_wxyz": unturned}
-    return replace(graph, space="3d", confidence=confidence, state=state, **boxes)
+    return SceneGraph(graph.nodes, "3d", graph.times, center, size, unturned, confidence, state)
 
 
 class _View:

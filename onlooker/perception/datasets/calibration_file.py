@@ -33,7 +33,10 @@ class _Loader(yaml.SafeLoader):
     """It reads OpenCV's matrices too."""
 
 
-_Loader.add_constructor("tag:yaml.org,2002:opencv-matrix", _Loader.construct_yaml_map)
+_Loader.yaml_constructors = {
+    **yaml.SafeLoader.yaml_constructors,
+    "tag:yaml.org,2002:opencv-matrix": yaml.SafeLoader.construct_yaml_map,
+}
 
 
 def user_calibration(
