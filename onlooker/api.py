@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.exporting import ExportResult
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.marker import MarkerResult
     from onlooker.workflows.motion.bench import TrackBench
     from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
@@ -176,35 +177,48 @@ def record(
     out: str | Path,
     *,
     episodes: int | None = None,
+    teleop: bool = False,
+    camera: str | int | Path | None = None,
     ros: bool = False,
+    depth: bool = False,
+    objects: str | Sequence[str] | None = None,
+    lens: str | Path | None = None,
     sim: bool = False,
     rig: str | Path | None = None,
     params: str | Path | None = None,
+    host: str = "127.0.0.1",
+    port: int = 8080,
     seed: int = 0,
     progress: Progress = silent,
 ) -> RecordResult:
-    """Add demonstrations to the folder `out`: 25 scripted ones, or with `ros` those on topics."""
-    if ros:
-        from onlooker.workflows.record_ros import record_from_ros
+    """Add demonstrations to `out`: by a script, by teleoperation, from a camera or from ROS 2."""
+    from onlooker.workflows.demonstrating import record
 
-        return record_from_ros(
-            task,
-            Path(out),
-            sim=sim,
-            episodes=episodes or 0,
-            rig=_optional_path(rig),
-            params=_optional_path(params),
-            seed=seed,
-            progress=progress,
-        )
-    if sim or rig or params:
-        raise OnlookerError("--sim, --rig and --params go with --ros. Add it, or drop them.")
-    if task is None:
-        raise OnlookerError("Name a task for a script to show, or add --ros to record your own.")
-    from onlooker.workflows.record import record
+    return record(
+        task,
+        Path(out),
+        episodes=episodes,
+        teleop=teleop,
+        camera=None if camera is None else str(camera),
+        ros=ros,
+        depth=depth,
+        objects=_names(objects or ()),
+        lens=_optional_path(lens),
+        sim=sim,
+        rig=_optional_path(rig),
+        params=_optional_path(params),
+        host=host,
+        port=port,
+        seed=seed,
+        progress=progress,
+    )
 
-    count = 25 if episodes is None else episodes
-    return record(task, Path(out), episodes=count, seed=seed, progress=progress)
+
+def marker(out: str | Path, *, side: float = 0.15) -> MarkerResult:
+    """Write the marker to print, from which a plain camera's pose is found."""
+    from onlooker.workflows.marker import write_marker
+
+    return write_marker(Path(out), side)
 
 
 def import_demonstrations(

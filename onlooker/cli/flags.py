@@ -129,21 +129,45 @@ class Play(Command):
 
 @dataclass(kw_only=True)
 class Record(Command):
-    """Record demonstrations: scripted ones of a simulated task, or your own from ROS 2."""
+    """Record demonstrations: by a script, by teleoperation, from a camera or from ROS 2."""
 
     task: Annotated[Positional[str | None], arg(metavar="TASK")] = None
-    """A name from `onlooker list`. With --ros it may be left out."""
+    """A name from `onlooker list`. Leave it out with --camera; with --ros it is optional."""
     out: Annotated[Path, arg(metavar="DIR")]
     """A new folder, or demonstrations of the same task to add to."""
     episodes: Annotated[int | None, arg(metavar="INT")] = None
-    """How many to add: by default 25, and with --ros as many as come before Ctrl-C."""
+    """How many to add: by default 25 by a script, and otherwise as many as come before you quit."""
+    teleop: bool = False
+    """Move the simulated hand yourself, with keys in the terminal or a browser."""
+    camera: Annotated[str | None, arg(metavar="NAME")] = None
+    """A webcam's number or path, realsense or realsense:SERIAL, or a video to rehearse with."""
     ros: bool = False
     """Record a camera's topics, between your start and stop."""
+    depth: bool = False
+    """With a script or --teleop: also store noisy depth, at 640 x 480."""
+    objects: Annotated[str | None, arg(metavar="NAMES")] = None
+    """With --camera: what to show in the preview, such as "red cup,plate"."""
+    lens: Annotated[Path | None, arg(metavar="FILE")] = None
+    """With --camera: its calibration, as camera_info.yaml or intrinsics.json."""
     sim: bool = False
     """With --ros: rehearse it, with a simulated camera and demonstrator."""
     rig: Rig = None
     params: Params = None
+    host: str = "127.0.0.1"
+    """The preview's address. Any other opens it to the network."""
+    port: int = 8080
+    """The preview's port, or 0 for any that is free."""
     seed: Seed = 0
+
+
+@dataclass(kw_only=True)
+class Marker(Command):
+    """Write the marker to print, from which a plain camera's pose is found."""
+
+    out: Annotated[Path, arg(metavar="FILE")]
+    """A new .pdf file."""
+    side: Annotated[float, arg(metavar="METRES")] = 0.15
+    """The black square's side."""
 
 
 @dataclass(kw_only=True)

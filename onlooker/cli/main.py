@@ -32,6 +32,7 @@ COMMANDS = {
     "eval": Entry(flags.Evaluate, onlooker.evaluate, summaries.evaluation),
     "play": Entry(flags.Play, onlooker.play, summaries.play),
     "record": Entry(flags.Record, onlooker.record, summaries.record),
+    "marker": Entry(flags.Marker, onlooker.marker, summaries.marker),
     "import": Entry(flags.Import, onlooker.import_demonstrations, summaries.imported),
     "export": Entry(flags.Export, onlooker.export, summaries.exported),
     "detect": Entry(flags.Detect, onlooker.detect, summaries.detection),

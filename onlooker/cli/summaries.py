@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.exporting import ExportResult
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
+    from onlooker.workflows.marker import MarkerResult
     from onlooker.workflows.motion.bench import TrackBench
     from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
@@ -94,6 +95,10 @@ def play(result: PlayResult) -> list[str]:
 
 def record(result: RecordResult) -> list[str]:
     return [f"Recorded {_count(result.episodes, 'episode')}. {result.out} holds {result.total}."]
+
+
+def marker(result: MarkerResult) -> list[str]:
+    return [f"Print {result.out} at 100%. Its black square should be {1000 * result.side:g} mm."]
 
 
 def imported(result: ImportResult) -> list[str]:

@@ -26,6 +26,7 @@ from onlooker.core.files import folder_contents, read_json, write_json
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.depth_files import Millimetres, read_depth, write_depth
 from onlooker.perception.graph_file import read_graph, write_graph
+from onlooker.perception.live.things import OBJECTS_FILE
 from onlooker.perception.video import Frame, Image, read_video, write_timed_video
 
 FORMAT_VERSION = 1
@@ -110,7 +111,10 @@ class Episode:
         """Metres for each pixel of each frame, and 0 where there is no reading."""
         if not self.has_depth:
             raise OnlookerError(f"{self.path} has no depth. Record or import it with depth.")
-        return (read_depth(self.path / _DEPTH, frame) for frame in range(len(self.times)))
+        return map(self.depth, range(len(self.times)))
+
+    def depth(self, frame: int) -> NDArray[np.float32]:
+        return read_depth(self.path / _DEPTH, frame)
 
     def graph(self) -> SceneGraph[np.ndarray] | None:
         """The scene graph of every frame, or None before detection."""
@@ -163,7 +167,7 @@ def check_destination(folder: Path, task: str | None) -> None:
             f"{other.path} shows {other.task or 'an imported recording'}, not "
             f"{task or 'one without a task'}. Choose another --out."
         )
-    ours = {_SET_ASIDE, *(episode.name for episode in episodes)}
+    ours = {_SET_ASIDE, OBJECTS_FILE, *(episode.name for episode in episodes)}
     if foreign := [path.name for path in folder_contents(folder) if path.name not in ours]:
         raise OnlookerError(
             f"{folder} holds {foreign[0]}, which is no demonstration. Choose a new or empty --out."

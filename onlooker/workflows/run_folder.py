@@ -175,7 +175,8 @@ def _read_config(run: Path) -> RunConfig:
         raise OnlookerError(
             f"{run} holds no run to resume. Name the run's folder with --out, or drop --resume."
         )
-    saved = {"inputs": {}} | read_json(run / CONFIG_JSON, FORMAT_VERSION)
+    saved = read_json(run / CONFIG_JSON, FORMAT_VERSION)
+    saved.setdefault("inputs", {})
     try:
         return RunConfig(**{key.name: saved[key.name] for key in fields(RunConfig)})
     except KeyError as error:

@@ -87,7 +87,6 @@ def test_a_folder_in_use_is_left_as_it_is(drawer_run, tmp_path):
     [
         (1, None, "drawer", "at least"),
         (3, 20, "drawer", "(?i)mov"),
-        (3, None, None, "does not name one simulated task"),
     ],
 )
 def test_demonstrations_that_teach_nothing_leave_the_folder_free(

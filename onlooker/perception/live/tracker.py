@@ -93,7 +93,7 @@ class BoxTracker:
         on_robot = Hand(hand_position, hand_quat_wxyz).contains(scene.points)
         claims = self._palette.claims(scene.colours, on_robot)
         # Cameras and codecs smear an object's colour onto the fingers in front of it.
-        smeared = scene.adjoins(~claims.any(0))
+        smeared = scene.adjoins(claims.sum(0) == 0)
         x, y, _ = Rotation.from_quat(np.roll(hand_quat_wxyz, -1)).as_matrix()[:, 0]
         hand = Placement(np.array(hand_position, float), math.atan2(y, x))
 

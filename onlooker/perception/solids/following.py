@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
@@ -61,7 +60,7 @@ def follow(
             graph.state[0, -1] = NodeState.ABSENT
         rows.append(graph)
     arrays = {name: np.concatenate([getattr(row, name) for row in rows]) for name in ARRAY_FIELDS}
-    graph = replace(rows[0], **arrays)
+    graph = SceneGraph(tracker.nodes, "3d", **arrays)
     for node in range(len(things)):
         _bridge_gaps(graph, node)
     return graph
@@ -109,7 +108,7 @@ def _of_objects(
     theirs = np.zeros(scene.points.shape[1], bool)
     vivid = palette.claims(scene.colours, ~theirs)
     for last in rows[-1:]:
-        for node in np.flatnonzero(last.state[0, :-1] != NodeState.ABSENT):
+        for node in np.flatnonzero(last.state[0, :-1] != NodeState.ABSENT).tolist():
             box, size = placement_of(last, 0, node), last.size[0, node]
             if vivid[node].any():
                 theirs |= vivid[node] & box.holds(scene.points, size + 2 * _STEP)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -167,7 +166,7 @@ def _with_one_hand(graph: Graph) -> Graph:
     arrays = {n: np.concatenate([getattr(objects, n), getattr(hand, n)], 1) for n in NODE_FIELDS}
     if not graph.ids_with_role("hand"):
         arrays["state"][:, -1], arrays["confidence"][:, -1] = NodeState.ABSENT, 0
-    return replace(graph, nodes=(*objects.nodes, Node(HAND, HAND, "hand")), **arrays)
+    return SceneGraph((*objects.nodes, Node(HAND, HAND, "hand")), "3d", graph.times, **arrays)
 
 
 def _mean_turn(angles: Sequence[float], period: float) -> float:

@@ -80,7 +80,8 @@ def _colour_groups(pixels: np.ndarray) -> np.ndarray:
     features = colour_features(pixels).T
     sample = features[:: len(features) // _COLOUR_SAMPLES + 1]
     apart = np.linalg.norm(sample[:, None] - sample, axis=-1)
-    crowd, modes = (apart < SAME_COLOUR / 3).sum(1), []
+    crowd = (apart < SAME_COLOUR / 3).sum(1)
+    modes: list[np.ndarray] = []
     while not modes or crowd.max() > 3:
         modes.append(sample[crowd.argmax()])
         crowd[apart[crowd.argmax()] < 1.5 * SAME_COLOUR] = 0

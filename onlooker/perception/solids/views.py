@@ -10,7 +10,6 @@ import numpy as np
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
-from onlooker.perception.depth_files import read_depth
 from onlooker.perception.live.surfaces import coarsened
 from onlooker.perception.store import Episode
 
@@ -53,8 +52,7 @@ def views_of(episode: Episode, frames: Sequence[int]) -> Iterator[View]:
     wanted = set(frames)
     for number, image in enumerate(episode.frames()):
         if number in wanted:
-            depth = read_depth(episode.path / "depth", number)
-            colour, depth, camera = coarsened(image, depth, episode.camera)
+            colour, depth, camera = coarsened(image, episode.depth(number), episode.camera)
             yield View(float(episode.times[number]), colour.copy(), depth.copy(), camera)
 
 

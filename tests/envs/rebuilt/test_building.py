@@ -19,7 +19,7 @@ CUTS = (Segment(0, 10, 40, 50),)
 
 
 def demos_of(sizes, local_paths, spread=0.05, count=12):
-    """`local_paths(rng)` gives x, y, z and yaw for each object, in a frame that is put at random."""
+    """`local_paths(rng)` gives x, y, z and yaw for each object, in a frame put at random."""
     rng, demos = np.random.default_rng(0), []
     nodes = tuple(Node(name, name, "hand" if name == "hand" else "object") for name in sizes)
     for _ in range(count):
