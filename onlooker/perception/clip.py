@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from tempfile import TemporaryFile, gettempdir
-from typing import IO, NamedTuple
+from typing import IO
 
 import cv2
 import numpy as np
@@ -14,51 +14,97 @@ from numpy.typing import NDArray
 
 from onlooker.core.errors import OnlookerError
 from onlooker.perception.appearance import colour_bins
+from onlooker.perception.boxes import Box
+from onlooker.perception.shake import Shake, measure_shake
 from onlooker.perception.video import Frame, Image
 
+TRACKING_SIDE = 320
+
 _DETECTION_SIDE = 1024
-_TRACKING_SIDE = 320
+# A little under a fifteenth, so that every second frame of 30 is kept though its time wavers.
+_MIN_INTERVAL_SECONDS = 0.058
 _JPEG = (
     *(cv2.IMWRITE_JPEG_QUALITY, 95),
     *(cv2.IMWRITE_JPEG_SAMPLING_FACTOR, cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444),
 )
-_CACHED_VIEWS = 128
+_CACHED_VIEWS = 64
 
 
-class View(NamedTuple):
+class View:
     """A frame as the tracker sees it, at one size whatever the video's resolution."""
 
-    gray: NDArray[np.uint8]
-    colours: NDArray[np.uint16]
+    def __init__(self, image: Image) -> None:
+        self.image = image
+
+    @cached_property
+    def gray(self) -> NDArray[np.uint8]:
+        return np.asarray(cv2.cvtColor(self.image, cv2.COLOR_RGB2GRAY))
+
+    @cached_property
+    def colours(self) -> NDArray[np.uint16]:
+        return colour_bins(self.image)
 
 
 class Clip:
-    """Spools the frames into a scratch file, since seeking in a video is slow and inexact."""
+    """Spools the frames into a scratch file, since seeking in a video is slow and inexact.
+
+    It keeps about 15 a second: `times` are theirs, and `all_times` those of the video.
+    """
 
     def __init__(self, frames: Iterable[Frame], scratch: IO[bytes]) -> None:
         self._scratch = scratch
         self._offsets = [0]
-        times = []
+        self._side = 0
+        every: list[float] = []
+        kept: list[float] = []
         for time, image in frames:
-            small = _resized(image, min(_DETECTION_SIDE, max(image.shape[:2])))
-            jpeg = cv2.imencode(".jpg", cv2.cvtColor(small, cv2.COLOR_RGB2BGR), _JPEG)[1]
-            self._offsets.append(self._offsets[-1] + scratch.write(jpeg.tobytes()))
-            times.append(time)
-        self.times: NDArray[np.float64] = np.array(times, float)
+            every.append(time)
+            if not kept or time - kept[-1] >= _MIN_INTERVAL_SECONDS:
+                kept.append(time)
+                self._spool(image)
+        if every and kept[-1] != every[-1]:
+            kept.append(every[-1])
+            self._spool(image)
+        self.times: NDArray[np.float64] = np.array(kept, float)
+        self.all_times: NDArray[np.float64] = np.array(every, float)
+        self.shake = Shake.none(self.times)
         self.view = lru_cache(_CACHED_VIEWS)(self._view)
 
     def __len__(self) -> int:
         return len(self.times)
 
+    def steady(self, moving: Sequence[Box]) -> None:
+        """From now on, give views as the first one's camera would have seen them.
+
+        `moving` are places in the first frame that are no background.
+        """
+        grays = (View(self._small(index)).gray for index in range(len(self)))
+        self.shake = measure_shake(self.times, grays, moving)
+        self.view.cache_clear()
+
     def image(self, index: int) -> Image:
+        """The frame as it was filmed: steadying would blur what the detector sees."""
+        return self._decoded(index, cv2.IMREAD_COLOR)
+
+    def _spool(self, image: Image) -> None:
+        self._side = min(_DETECTION_SIDE, max(image.shape[:2]))
+        bgr = cv2.cvtColor(resized(image, self._side), cv2.COLOR_RGB2BGR)
+        written = self._scratch.write(cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes())
+        self._offsets.append(self._offsets[-1] + written)
+
+    def _decoded(self, index: int, flags: int) -> Image:
         self._scratch.seek(self._offsets[index])
         jpeg = self._scratch.read(self._offsets[index + 1] - self._offsets[index])
-        bgr = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR))
+        bgr = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), flags))
         return np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB))
 
+    def _small(self, index: int) -> Image:
+        can_halve = self._side >= 2 * TRACKING_SIDE
+        flags = cv2.IMREAD_REDUCED_COLOR_2 if can_halve else cv2.IMREAD_COLOR
+        return resized(self._decoded(index, flags), TRACKING_SIDE)
+
     def _view(self, index: int) -> View:
-        image = _resized(self.image(index), _TRACKING_SIDE)
-        return View(np.asarray(cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)), colour_bins(image))
+        return View(self.shake.steady_image(index, self._small(index)))
 
 
 @contextmanager
@@ -78,9 +124,20 @@ def spooled_clip(frames: Iterable[Frame]) -> Iterator[Clip]:
             clip.view.cache_clear()
 
 
-def _resized(image: Image, longer_side: int) -> Image:
+def kept_frames(times: NDArray[np.float64]) -> list[int]:
+    """The indices of the frames that a `Clip` keeps of a video with these times."""
+    kept = [0]
+    for index, time in enumerate(times.tolist()):
+        if time - times[kept[-1]] >= _MIN_INTERVAL_SECONDS:
+            kept.append(index)
+    return sorted({*kept, len(times) - 1})
+
+
+def resized(image: Image, longer_side: int) -> Image:
     height, width = image.shape[:2]
     factor = longer_side / max(height, width)
+    if factor == 1:
+        return image
     size = (max(round(width * factor), 1), max(round(height * factor), 1))
     method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, size, interpolation=method))

@@ -9,7 +9,7 @@ from onlooker.perception.video import Image
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white")
 
 # Centre and half-width in degrees. They overlap, as people's names for colours do.
-_HUES = {
+HUES = {
     "red": (0, 30),
     "orange": (25, 25),
     "yellow": (50, 28),
@@ -20,7 +20,9 @@ _HUES = {
 }
 _MIN_SATURATION = 0.2
 _MIN_CHROMA = 15
-_MIN_SHARE = 0.05
+_MAIN_SHARE = 0.4
+
+SOME_COLOUR = 0.05
 
 
 def recolourings(name: str) -> list[str]:
@@ -34,14 +36,21 @@ def recolourings(name: str) -> list[str]:
     ]
 
 
-def could_have_colour(name: str, pixels: Image) -> bool:
-    """False if the name begins with a colour that these pixels lack."""
+def could_have_colour(name: str, pixels: Image, share: float = SOME_COLOUR) -> bool:
+    """False if the name begins with a colour that less than `share` of these pixels have."""
     first, _, rest = name.partition(" ")
-    if first not in _HUES or not rest:
-        return True
-    center, half_width = _HUES[first]
+    return first not in HUES or not rest or _share(first, pixels) >= share
+
+
+def main_colours(pixels: Image) -> list[str]:
+    """The words that fit much of these pixels."""
+    return [word for word in HUES if _share(word, pixels) >= _MAIN_SHARE]
+
+
+def _share(word: str, pixels: Image) -> float:
+    center, half_width = HUES[word]
     hue, saturation, value = cv2.cvtColor(pixels, cv2.COLOR_RGB2HSV).astype(float).T
     saturation /= 255
     coloured = (saturation >= _MIN_SATURATION) & (saturation * value >= _MIN_CHROMA)
     near = abs((2 * hue - center + 180) % 360 - 180) <= half_width
-    return bool((coloured & near).mean() >= _MIN_SHARE)
+    return float((coloured & near).mean())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cache, partial
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +12,13 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
 from onlooker.perception.boxes import Detection, Detector, box_center, box_size
 from onlooker.perception.clip import spooled_clip
+from onlooker.perception.evidence import Track
+from onlooker.perception.examples import Example
+from onlooker.perception.hands import Hands
+from onlooker.perception.identities import Doubt, identify
 from onlooker.perception.names import nodes_for
-from onlooker.perception.tracking import Track, key_frames, track_object
+from onlooker.perception.shake import Shake
+from onlooker.perception.survey import Survey
 from onlooker.perception.video import Frame, read_video
 
 
@@ -25,13 +30,25 @@ class ObjectNotFoundError(OnlookerError):
         super().__init__(
             f"{', '.join(map(repr, names))} {'was' if len(names) == 1 else 'were'} never found in "
             f"{where}. Check that it is in view, and name it in --objects by colour and kind, in "
-            'plain English, such as "red cup".'
+            'plain English, such as "red cup". Or point at it, with --pick or --prompt.'
         )
 
 
-def video_graph(path: Path, objects: Sequence[str], detector: Detector) -> SceneGraph[np.ndarray]:
+@dataclass(frozen=True, eq=False)
+class Tracking:
+    """A clip's graph, and what else was learned on the way to it."""
+
+    graph: SceneGraph[np.ndarray]
+    shake: Shake
+    hands: Hands
+    doubts: list[Doubt]
+
+
+def video_graph(
+    path: Path, objects: Sequence[str], detector: Detector, *, examples: Sequence[Example] = ()
+) -> SceneGraph[np.ndarray]:
     """The 2-D graph of a video file, storing nothing. Raises `ObjectNotFoundError`."""
-    graph = track_objects(read_video(path), objects, detector)
+    graph = track_objects(read_video(path), objects, detector, examples=examples)
     if missing := absent_throughout(graph):
         raise ObjectNotFoundError(missing, str(path))
     return graph
@@ -42,28 +59,41 @@ def track_objects(
     objects: Sequence[str],
     detector: Detector,
     on_progress: Callable[[float], None] = lambda fraction: None,
+    *,
+    examples: Sequence[Example] = (),
 ) -> SceneGraph[np.ndarray]:
     """The 2-D graph of some frames. An object that is never found is absent throughout."""
-    nodes = nodes_for(objects)
-    names = [node.track_id for node in nodes]
+    return track_scene(frames, nodes_for(objects), detector, on_progress, examples=examples).graph
+
+
+def track_scene(
+    frames: Iterable[Frame],
+    nodes: tuple[Node, ...],
+    detector: Detector,
+    on_progress: Callable[[float], None] = lambda fraction: None,
+    *,
+    examples: Sequence[Example] = (),
+    pointed: Mapping[str, float] | None = None,
+) -> Tracking:
+    """Boxes are where the first frame's camera would have seen them.
+
+    A node with an example is found by its look, and not by its name. `pointed` gives the times
+    of those examples that were taken from these very frames, by track id.
+    """
+    examples = [e for e in examples if e.track_id in {node.track_id for node in nodes}]
     with spooled_clip(frames) as clip:
-
-        @cache
-        def detect(index: int) -> Mapping[str, Sequence[Detection]]:
-            return detector(clip.image(index), names)
-
-        def candidates(name: str, index: int) -> Sequence[Detection]:
-            return detect(index)[name]
-
-        keys = key_frames(clip.times)
-        for done, key in enumerate(keys):
-            on_progress(0.7 * done / len(keys))
-            detect(key)
-        tracks = []
-        for done, name in enumerate(names):
-            on_progress(0.7 + 0.3 * done / len(names))
-            tracks.append(track_object(clip, partial(candidates, name)))
-    return _graph(nodes, clip.times, tracks)
+        survey = Survey(clip, nodes, examples, detector, lambda done: on_progress(0.4 * done))
+        starts = {}
+        for example in examples:
+            if pointed and example.track_id in pointed:
+                index = int(np.abs(clip.times - pointed[example.track_id]).argmin())
+                box = clip.shake.steady_box(index, example.box)
+                starts[example.track_id] = (index, Detection(box, 1.0))
+        tracks, doubts = identify(
+            survey, nodes, examples, starts, lambda done: on_progress(0.4 + 0.6 * done)
+        )
+    tracks = [track.resampled(clip.times, clip.all_times) for track in tracks]
+    return Tracking(_graph(nodes, clip.all_times, tracks), clip.shake, survey.hands, doubts)
 
 
 def coverage(graphs: Sequence[SceneGraph[np.ndarray]]) -> dict[str, float]:

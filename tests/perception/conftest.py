@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from onlooker.perception.boxes import Detection
+from onlooker.perception.boxes import Detection, Regions
 
 COLOURS = {"red": (210, 30, 30), "blue": (30, 50, 210), "green": (30, 190, 40)}
 
@@ -102,6 +102,25 @@ class BlobDetector:
             for x, y, width, height, area in cv2.connectedComponentsWithStats(np.uint8(mask))[2][1:]
             if area > 0.01 * mask.size
         ]
+
+
+class RegionBlobDetector(BlobDetector):
+    """Also lists every blob, with its colour as its features."""
+
+    def regions(self, image):
+        found = [
+            (one, k) for k, rgb in enumerate(COLOURS.values()) for one in self._blobs(image, rgb)
+        ]
+        return Regions(
+            np.array([one.box for one, _ in found]).reshape(-1, 4),
+            np.eye(len(COLOURS), dtype=np.float32)[[k for _, k in found]],
+            np.array([one.score for one, _ in found]),
+        )
+
+
+@pytest.fixture
+def region_blobs():
+    return RegionBlobDetector()
 
 
 @pytest.fixture

@@ -6,7 +6,8 @@ import pytest
 from onlooker.core.errors import OnlookerError
 from onlooker.perception.graphs import ObjectNotFoundError, video_graph
 from onlooker.perception.names import nodes_for
-from onlooker.perception.store import add_episode, open_episodes
+from onlooker.perception.store import add_episode, check_destination, open_episodes
+from onlooker.perception.video import read_video
 from onlooker.workflows.detecting import detect
 
 TIMES = np.arange(6) / 5
@@ -23,7 +24,7 @@ def demos(tmp_path, draw):
 
 
 def test_names_are_tidied_and_hands_recognised():
-    nodes = nodes_for([" Red  Cup", "red cup", "", "Robot Arm", "left hand", "hand towel"])
+    nodes = nodes_for([" Red  Cup", "", "Robot Arm", "left hand", "hand towel"])
     assert [(node.track_id, node.role) for node in nodes] == [
         ("red cup", "object"),
         ("robot arm", "hand"),
@@ -34,10 +35,25 @@ def test_names_are_tidied_and_hands_recognised():
         nodes_for([" "])
 
 
+def test_a_name_given_twice_makes_two_nodes():
+    nodes = nodes_for(["Pen", "cup", "pen", "pen#1"])
+    assert [(node.track_id, node.label) for node in nodes] == [
+        ("pen#2", "pen"),
+        ("cup", "cup"),
+        ("pen#3", "pen"),
+        ("pen#1", "pen"),
+    ]
+    assert nodes_for([node.track_id for node in nodes]) == nodes
+
+
 def test_coverage_and_table_show_the_gaps(demos, tmp_path, blobs):
     result = detect(demos, ["Red Square", "blue square"], csv=tmp_path / "t.csv", model=blobs)
     assert (result.frames, result.coverage) == (30, {"red square": 1.0, "blue square": 0.4})
     assert result.not_found == {f"episode_000{i}": ["blue square"] for i in (2, 3, 4)}
+    assert [figures.verdict for figures in result.quality.values()] == ["good"] * 2 + ["bad"] * 3
+    assert result.quality["episode_0004"].faults == ["'blue square' was never found"]
+    assert len(list(read_video(result.previews["episode_0000"]))) == len(TIMES)
+    check_destination(demos, None)
     rows = list(csv.DictReader((tmp_path / "t.csv").read_text().splitlines()))
     assert list(rows[0])[:6] == ["episode", "time", "object", "x", "y", "z"]
     assert len(rows) == 60
