@@ -22,11 +22,13 @@ from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.copies import truncated_copies
 from onlooker.perception.datasets.recording import NO_DEPTH, Choices
+from onlooker.perception.example_file import EXAMPLES
 from onlooker.perception.names import nodes_for
 from onlooker.perception.sources import find_recordings
 from onlooker.perception.store import Episode, open_episodes
 from onlooker.policies.seeds import check_seed
 from onlooker.workflows.importing import import_demonstrations
+from onlooker.workflows.judging import keep_examples
 from onlooker.workflows.report import write_report
 from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
 from onlooker.workflows.segment import boundaries_of, lone_folder_of_demonstrations, names_of
@@ -64,7 +66,8 @@ def reward(
     """Learn from one folder of demonstrations, or from videos and folders of videos.
 
     What needs importing or detecting is put in `out/demos` first: the inputs are only read.
-    `objects` names what to detect or, in graphs that have them all, what to keep.
+    `objects` names what to detect or, in graphs that have them all, what to keep. Without it,
+    videos are searched for what is moved.
     """
     paths, out = [Path(path) for path in paths], Path(out)
     names = [node.track_id for node in nodes_for(objects)] if objects else []
@@ -81,7 +84,7 @@ def reward(
             )
         except BaseException:
             shutil.rmtree(out / _DEMOS, ignore_errors=True)
-            for name in (REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS):
+            for name in (REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS, EXAMPLES):
                 (out / name).unlink(missing_ok=True)
             raise
         report = write_report(out)
@@ -122,6 +125,7 @@ def fit_reward(
     boundaries = boundaries_of(episodes, progress)
     learned.reward.save(run / REWARD_WEIGHTS)
     export_reward(learned.reward, run / REWARD_ONNX)
+    keep_examples(episodes, run)
     description = {
         "format_version": FORMAT_VERSION,
         "seed": seed,
@@ -175,10 +179,6 @@ def _episodes_with_graphs(
     graphs = (episode.graph() for episode in episodes)
     if stored and all(g is not None and set(objects) <= set(g.track_ids) for g in graphs):
         return episodes
-    if not objects:
-        raise OnlookerError(
-            f'{paths[0]} has no scene graphs yet. Say what to look for: --objects "red cup,plate".'
-        )
     if filmless := [episode for episode in episodes if not episode.has_video]:
         _graph_of(filmless[0]).select(objects)  # Says which name is missing, and which are there.
     from onlooker.workflows.detecting import detect

@@ -59,6 +59,8 @@ def test_a_run_holds_what_was_learned(result, run):
     loaded = load_reward(run)
     assert (loaded.audit, loaded.left_out) == (result.audit, result.left_out)
     assert loaded.segments[8] is None
+    assert not result.any_order
+    assert result.boundaries["take 0"] == pytest.approx([3], abs=0.15)
     assert loaded.segments[0][0].motion_start == pytest.approx(60, abs=4)
 
 
@@ -118,7 +120,7 @@ def test_bad_input_leaves_the_folder_reusable(demos, tmp_path):
     for paths, options, message in [
         ([good], {"objects": ["cup"]}, "at least two demonstrations, and only .*good.mp4"),
         ([good, damaged], {"objects": ["cup"]}, "damaged.mp4"),
-        ([good, damaged], {}, "--objects"),
+        ([good, damaged], {}, "damaged.mp4"),
         ([tmp_path / "missing"], {}, "does not exist"),
         ([still], {}, "Nothing moves"),
         ([demos], {"objects": ["plate"]}, "no 'plate'. It has: cup"),
