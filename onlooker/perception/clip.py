@@ -55,6 +55,7 @@ class Clip:
         self._scratch = scratch
         self._offsets = [0]
         self._side = 0
+        self._view_size = (0, 0)
         every: list[float] = []
         kept: list[float] = []
         for time, image in frames:
@@ -88,6 +89,7 @@ class Clip:
 
     def _spool(self, image: Image) -> None:
         self._side = min(_DETECTION_SIDE, max(image.shape[:2]))
+        self._view_size = resized_size(image, TRACKING_SIDE)
         bgr = cv2.cvtColor(resized(image, self._side), cv2.COLOR_RGB2BGR)
         written = self._scratch.write(cv2.imencode(".jpg", bgr, _JPEG)[1].tobytes())
         self._offsets.append(self._offsets[-1] + written)
@@ -101,7 +103,7 @@ class Clip:
     def _small(self, index: int) -> Image:
         can_halve = self._side >= 2 * TRACKING_SIDE
         flags = cv2.IMREAD_REDUCED_COLOR_2 if can_halve else cv2.IMREAD_COLOR
-        return resized(self._decoded(index, flags), TRACKING_SIDE)
+        return _to_size(self._decoded(index, flags), self._view_size)
 
     def _view(self, index: int) -> View:
         return View(self.shake.steady_image(index, self._small(index)))
@@ -134,10 +136,17 @@ def kept_frames(times: NDArray[np.float64]) -> list[int]:
 
 
 def resized(image: Image, longer_side: int) -> Image:
+    return _to_size(image, resized_size(image, longer_side))
+
+
+def resized_size(image: Image, longer_side: int) -> tuple[int, int]:
     height, width = image.shape[:2]
     factor = longer_side / max(height, width)
-    if factor == 1:
+    return max(round(width * factor), 1), max(round(height * factor), 1)
+
+
+def _to_size(image: Image, size: tuple[int, int]) -> Image:
+    if size == image.shape[1::-1]:
         return image
-    size = (max(round(width * factor), 1), max(round(height * factor), 1))
-    method = cv2.INTER_AREA if factor < 1 else cv2.INTER_LINEAR
+    method = cv2.INTER_AREA if max(size) < max(image.shape[:2]) else cv2.INTER_LINEAR
     return np.asarray(cv2.resize(image, size, interpolation=method))

@@ -24,6 +24,7 @@ from onlooker.perception.boxes import (
     without_repeats,
 )
 from onlooker.perception.clip import TRACKING_SIDE, resized
+from onlooker.perception.colour_words import main_colours
 from onlooker.perception.video import Image
 
 _SAME_REGION_OVERLAP = 0.4
@@ -82,6 +83,10 @@ class Example:
         return Appearance.of(colour_bins(self.image), self.box)
 
     @cached_property
+    def _is_colourful(self) -> bool:
+        return bool(main_colours(crop(self.image, scaled_box(self.box, 0.6))))
+
+    @cached_property
     def _own_contrast(self) -> float:
         return max(self._contrast(colour_bins(self.image), self.box), 1e-3)
 
@@ -118,6 +123,8 @@ class Example:
                 )
 
     def _by_colours(self, colours: NDArray[np.uint16]) -> Iterator[tuple[Box, float]]:
+        if not self._is_colourful:  # Walls and shadows have every grey.
+            return
         extent = np.array(colours.shape[::-1])
         size = np.maximum(np.rint(box_size(self.box) * extent), 1).astype(int)
         belonging = self._appearance.belonging.astype(np.float32)[colours]

@@ -28,6 +28,7 @@ _LIKELY_HAND_SCORE = 0.04
 _POSSIBLE_HAND_SCORE = 0.02
 _CHANGE = 14
 _DEEPEST_SHADOW = 0.6
+_UNIT_GAIN = 128  # Gains are bytes, for speed.
 _MIN_AREA = 0.004
 _ARM_AREA = 0.06
 _MIN_COLOUR_SHARE = 0.0005
@@ -93,7 +94,9 @@ class Hands:
             return np.zeros(view.image.shape[:2], bool)
         # An arm of the wall's colour does not link its gripper to the edge, so size counts too.
         reaching = _reaching(_halved(view.image), self.backgrounds, self.detected, _ARM_AREA)
-        return _enlarged(reaching, view) & self.colours[view.colours]
+        if not reaching.any():
+            return _enlarged(reaching, view)
+        return _enlarged(reaching, view) & self.colours.take(view.colours)
 
 
 def is_masked(box: Box, view: View, mask: Mask) -> bool:
@@ -149,19 +152,18 @@ def _reaching(
         is_hand |= np.bincount(inside.ravel(), minlength=len(area)) > inside.size / 2
     is_hand &= area >= _MIN_AREA * parts.size
     is_hand[0] = False
-    return np.asarray(is_hand[parts] & (cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _GAP) > 0))
+    return np.asarray(is_hand.take(parts) & (cv2.morphologyEx(solid, cv2.MORPH_CLOSE, _GAP) > 0))
 
 
 def changed_pixels(image: Image, background: Image) -> Mask:
     """Pixels that differ by more than a shadow, or a change of exposure, would make them."""
-    now, usual = image.astype(np.float32), background.astype(np.float32)
-    total = np.ones((1, 3), np.float32)
-    gain = (cv2.transform(now, total) + 1) / (cv2.transform(usual, total) + 1)
-    exposure = float(np.median(gain[::4, ::4]))
-    gain = gain.clip(_DEEPEST_SHADOW * exposure, 1.1 * exposure)
-    red, green, blue = cv2.split(
-        cv2.absdiff(now, usual * cv2.cvtColor(gain.astype(np.float32), cv2.COLOR_GRAY2RGB))
-    )
+    now, usual = (cv2.cvtColor(one, cv2.COLOR_RGB2GRAY) for one in (image, background))
+    gain = cv2.divide(now, np.maximum(usual, 1), scale=_UNIT_GAIN)
+    samples = gain[::8, ::8].ravel()
+    exposure = int(np.partition(samples, samples.size // 2)[samples.size // 2])
+    gain = gain.clip(int(_DEEPEST_SHADOW * exposure), min(int(1.1 * exposure), 255))
+    lit = cv2.multiply(background, cv2.cvtColor(gain, cv2.COLOR_GRAY2RGB), scale=1 / _UNIT_GAIN)
+    red, green, blue = cv2.split(cv2.absdiff(image, lit))
     return np.asarray(np.maximum(np.maximum(red, green), blue) > _CHANGE)
 
 

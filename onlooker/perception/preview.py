@@ -16,7 +16,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.boxes import Box
-from onlooker.perception.clip import TRACKING_SIDE, View, kept_frames, resized
+from onlooker.perception.clip import TRACKING_SIDE, View, kept_frames, resized, resized_size
 from onlooker.perception.outlines import box_edges, node_colour
 from onlooker.perception.store import Episode
 from onlooker.perception.video import Frame, Image, write_timed_video
@@ -80,8 +80,8 @@ def _frames(
         if shake:
             picture = shake.steady_image(kept[frame], picture)
         if hands:
-            small = resized(image, TRACKING_SIDE)
-            mask = hands.mask(View(shake.steady_image(kept[frame], small) if shake else small))
+            size = resized_size(image, TRACKING_SIDE)
+            mask = hands.mask(View(np.asarray(cv2.resize(picture, size))))
             tinted = cv2.resize(mask.astype(np.uint8), picture.shape[1::-1])
             cv2.add(picture, np.array(_HAND_TINT, float), picture, tinted)
         _draw(picture, episode, graph[frame])
@@ -90,10 +90,8 @@ def _frames(
 
 def _scaled(image: Image) -> Image:
     """Averaging over areas is slow at an uneven factor, and needless at a small one."""
-    factor = _SIDE / max(image.shape[:2])
-    size = [max(round(side * factor), 1) for side in image.shape[1::-1]]
-    method = cv2.INTER_AREA if factor < 0.5 else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(image, size, interpolation=method))
+    method = cv2.INTER_AREA if max(image.shape[:2]) > 2 * _SIDE else cv2.INTER_LINEAR
+    return np.asarray(cv2.resize(image, resized_size(image, _SIDE), interpolation=method))
 
 
 def _draw(picture: Image, episode: Episode, frame: SceneGraph[np.ndarray]) -> None:

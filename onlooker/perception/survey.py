@@ -23,8 +23,8 @@ _HAND_SCORE = 0.05
 _LIKELY_SHARE_OF_BEST = 0.3
 _ALIKE = 0.6
 # Looks between key frames are rationed, so that a hard video does not take many times as long.
-_SPARE_LOOKS = 4
-_SPARE_LOOKS_PER_SECOND = 0.2
+_SPARE_LOOKS = 2
+_SPARE_LOOKS_PER_SECOND = 0.15
 _CACHED_MASKS = 64
 
 
@@ -93,7 +93,14 @@ class Survey:
         hidden = (
             self.hidden if node.role == "object" else partial(_hand_mask, self.clip, Hands.none())
         )
-        return Scene(self.clip, partial(self.candidates, node), hidden, self._may_look, others)
+        return Scene(
+            self.clip,
+            partial(self.candidates, node),
+            hidden,
+            self._found.__contains__,
+            self._may_look,
+            others,
+        )
 
     def _may_look(self, index: int) -> bool:
         return index in self._found or len(self._found.keys() - self._keys) < self._spare

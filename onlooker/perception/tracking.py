@@ -28,12 +28,15 @@ from onlooker.perception.flow import carry
 KEY_FRAME_SECONDS = 2.0
 PLAUSIBLE_SCORE = 0.03
 
+# While its colours match well, flow is checked at every second key frame only.
+_TRUSTED_FLOW_SECONDS = 1.25 * KEY_FRAME_SECONDS
 _GLANCE_SECONDS = 0.25
 _EMPTY_GLANCES = 6
 _CLEAR_COVER = 0.3
 _TOUCHING_OVERLAP = 0.1
 _MIN_SPLIT_SECONDS = 0.6
 _AGREEING_OVERLAP = 0.6
+_LOOSE_OVERLAP = 0.45
 _SAME_OBJECT_OVERLAP = 0.3
 _VISIBLE_LIKENESS = 0.45
 _REFOUND_LIKENESS = 0.65
@@ -56,6 +59,7 @@ class Scene:
     detections: Detections
     hidden: Callable[[int], NDArray[np.bool_]]
     """The pixels that hands cover in the frame with that index."""
+    has_looked: Callable[[int], bool]
     may_look: Callable[[int], bool]
     """Whether the detector has time for a frame that is no key frame."""
     others: Sequence[Track] = ()
@@ -169,13 +173,20 @@ class _Walk:
             # The box has slipped on to a look-alike, at the latest when it stopped there.
             ahead = list(takewhile(lambda at: not self._is_another(at.index, at.box), ahead))
             arrived = None
+        times = self._clip.times
+        is_sure = arrived is not None and arrived.likeness >= _PLAIN_LIKENESS
+        is_recent = abs(times[there] - times[self._latest.index]) < _TRUSTED_FLOW_SECONDS
+        if is_sure and is_recent and not self._scene.has_looked(there):
+            self._evidence.note_path(ahead)
+            self._last_box = ahead[-1].box
+            return self._last_box
         found = self._recognise(there, arrived)
         fit = overlap(arrived.box.clip(0, 1), found.box) if arrived and found else 0.0
 
-        times = self._clip.times
         can_split = abs(there - here) > 1 and abs(times[there] - times[here]) > _MIN_SPLIT_SECONDS
         middle = (here + there) // 2
-        in_doubt = fit < _AGREEING_OVERLAP and (ahead or found)
+        agrees = fit >= _AGREEING_OVERLAP or (is_sure and (not found or fit >= _LOOSE_OVERLAP))
+        in_doubt = not agrees and (ahead or found)
         if in_doubt and can_split and self._scene.may_look(middle):
             return self._link(middle, self._link(here, box, middle), there)
 
