@@ -61,6 +61,7 @@ class Footage(NamedTuple):
     shots: Shots
     camera: Camera | None
     origin: Origin | None
+    table_height: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +78,8 @@ class Episode:
     camera: Camera | None
     task: str | None
     origin: Origin | None = None
+    table_height: float = 0.0
+    """As the rig gave it, for standing a plain camera's boxes on."""
 
     @property
     def name(self) -> str:
@@ -204,10 +207,10 @@ def add_episode(
 def add_recordings(folder: Path, recordings: Iterable[Footage]) -> list[Episode]:
     """Add an episode for each: all of them or, on an error, none."""
     with _staging(folder) as staged:
-        for source, shots, camera, origin in recordings:
+        for source, shots, camera, origin, table_height in recordings:
             path = staged.new_folder()
             times, size = _write_shots(path, shots)
-            _describe(path, source, times, size, True, camera, None, origin)
+            _describe(path, source, times, size, True, camera, None, origin, table_height)
     return [_open_episode(path) for path in staged.final_paths]
 
 
@@ -219,12 +222,13 @@ def add_live_episode(
     source: str,
     camera: Camera | None,
     task: str | None,
+    table_height: float = 0.0,
 ) -> Episode:
     """Add the next episode, writing each frame and its depth as they come."""
     with _staging(folder) as staged:
         path = staged.new_folder()
         times, size = _write_shots(path, shots)
-        _describe(path, source, times, size, True, camera, task)
+        _describe(path, source, times, size, True, camera, task, None, table_height)
         if (graph := graph_at(times)) is not None:
             _open_episode(path).save_graph(graph)
     return _open_episode(staged.final_paths[0])
@@ -335,6 +339,7 @@ def _describe(
     camera: Camera | None,
     task: str | None,
     origin: Origin | None = None,
+    table_height: float = 0.0,
 ) -> None:
     description = {
         "format_version": FORMAT_VERSION,
@@ -345,6 +350,7 @@ def _describe(
         "has_video": has_video,
         "camera": asdict(camera) if camera else None,
         "origin": asdict(origin) if origin else None,
+        "table_height": table_height,
         "times": _checked_times(times).tolist(),
     }
     write_json(path / _DESCRIPTION, description)
@@ -372,6 +378,7 @@ def _open_episode(path: Path) -> Episode:
             camera=_camera(description["camera"]) if description.get("camera") else None,
             task=description.get("task"),
             origin=_origin(description["origin"]) if description.get("origin") else None,
+            table_height=float(description.get("table_height", 0)),
         )
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise OnlookerError(

@@ -18,12 +18,15 @@ from onlooker.runtime.policy import Policy
 from onlooker.workflows.own_task.scene import scene_task
 from onlooker.workflows.reward import load_reward
 
-RIG = replace(Rig(), camera=Rig().camera.scaled(0.5), table_height=-0.03)
+RIG = replace(Rig(), camera=Rig().camera.scaled(0.5))
 
 
 def test_rgbd_videos_alone_give_a_policy_that_stands_alone(tmp_path):
     videos, run = tmp_path / "videos", tmp_path / "run"
     film(Slide(), videos, takes=4, seed=5, rig=RIG)
+    # In the frame of a robot that stands 3 cm above its table.
+    calibration = (videos / "rig.toml").read_text()
+    (videos / "rig.toml").write_text(calibration.replace("0.62]", "0.59]"))
     before = sorted(videos.iterdir())
     result = onlooker.teach(
         demos=videos, out=run, minutes=1e-3, num_envs=16, episodes=2, device="cpu"

@@ -48,7 +48,8 @@ def footage_of(recording: Recording, choices: Choices) -> Footage:
     checked = _checked(recording, chain([first, second], shots), (height, width))
     scale = choices.depth_scale or (lens.depth_scale if lens else None)
     stored = _stored(recording, checked, camera, scale)
-    return Footage(recording.name, stored, camera, recording.origin)
+    table_height = choices.rig.table_height if choices.rig else 0.0
+    return Footage(recording.name, stored, camera, recording.origin, table_height)
 
 
 def _placed_by_marker(recording: Recording, camera: Camera | None, rig: RigCamera) -> Camera:

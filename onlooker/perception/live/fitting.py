@@ -17,6 +17,7 @@ _MAX_POINTS = 900
 _STRAY_SHARE = 0.005
 # The thickness of a surface as a depth camera sees it.
 _SKIN = 0.005
+_OVERFLOW = 0.006
 _PROBE_REACH = 0.009
 _EMPTY_BEYOND = 0.006
 _MOSTLY = 0.5
@@ -73,6 +74,10 @@ def fit_box(
         low, high = np.median(along[at_low]), np.median(along[at_high])
         spans[axis] = (high - low) / size[axis]
         from_high, from_low = high - size[axis] / 2, low + size[axis] / 2
+        if from_high - from_low > _OVERFLOW:
+            # Something else of its colour lies at one end, and only its last place tells which.
+            center[axis] = np.clip(guess[axis], from_low, from_high)
+            continue
         if from_low - from_high < _SKIN:
             center[axis] = (low + high) / 2
             continue

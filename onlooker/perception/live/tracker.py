@@ -29,6 +29,7 @@ _GLIMPSE, _GOOD_LOOK, _CLEAR_VIEW = 0.12, 0.25, 0.7
 _LEAST_POINTS = 12
 _WHOLE = 0.7
 _GRIP_SLACK = 0.01
+_LIFTED = 0.015
 _GONE = 0.8
 _INFERRED_CONFIDENCE = 0.25
 _INNER_POINTS = np.array(list(product((-0.35, 0, 0.35), repeat=3))).T
@@ -202,7 +203,12 @@ def _follow(track: _Track, points: np.ndarray, scene: Surfaces, expected: Placem
     yaw = expected.yaw
     if not track.thing.round and _shows(near, track.size, scene, _CLEAR_VIEW):
         yaw = fit_yaw(near, track.size, yaw)
-    return fit_box(near, track.size, yaw, scene.image, expected.center)
+    fit = fit_box(near, track.size, yaw, scene.image, expected.center)
+    # What is too wide for the fingers mostly slides, while they hide and tint its top.
+    is_wide = track.size[:2].min() > panda.MAX_OPENING
+    if is_wide and abs(fit.placement.center[2] - expected.center[2]) < _LIFTED:
+        fit.placement.center[2] = expected.center[2]
+    return fit
 
 
 def _search(track: _Track, points: np.ndarray, scene: Surfaces) -> Fit | None:

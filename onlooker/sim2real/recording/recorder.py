@@ -36,6 +36,7 @@ class Recorder:
         self._needs_graphs = needs_graphs
         self._take: Take | None = None
         self._just_saved: Path | None = None
+        self.table_height = 0.0
         self.camera: Callable[[], Camera | None] | None = None
         self.saved = 0
 
@@ -81,7 +82,7 @@ class Recorder:
                 "Depth and colour differ in size. Set depth_topic to the depth that is aligned to "
                 "colour, or to nothing."
             )
-        self._take = Take(self._folder, self._source, self._task, camera, depths)
+        self._take = Take(self._folder, self._source, self._task, camera, depths, self.table_height)
         self._just_saved = None
         parts = {"colour": True, "depth": depths, "calibration": camera}
         return f"Recording {', '.join(name for name in parts if parts[name])}."

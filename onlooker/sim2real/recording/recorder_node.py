@@ -61,6 +61,7 @@ class RecorderNode(Node):
         self._recorder = Recorder(
             settings.out, settings.colour_topic, settings.task, self.now, needs_graphs=tracked
         )
+        self._recorder.table_height = rig.table_height
 
         policy = ReliabilityPolicy.RELIABLE if settings.reliable else ReliabilityPolicy.BEST_EFFORT
         qos = QoSProfile(depth=_QUEUE, reliability=policy)

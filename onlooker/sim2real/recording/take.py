@@ -38,6 +38,7 @@ class Take:
         task: str | None,
         camera: Camera | None,
         depths: Sequence[Shot] | None,
+        table_height: float = 0.0,
     ) -> None:
         self._folder, self._depths = folder, depths
         self._waiting: deque[Shot] = deque()
@@ -55,6 +56,7 @@ class Take:
             source=source,
             camera=camera,
             task=task,
+            table_height=table_height,
         )
         encoder.shutdown(wait=False)
 

@@ -81,6 +81,7 @@ class _CameraFeed(Feed):
         height, width = first.image.shape[:2]
         self.source, self._shots = source, chain([first], shots)
         self._calibration, self._rig, self._spotter = calibration, rig, spotter
+        self.table_height = rig.table_height if rig else 0.0
         self._lens = calibration.camera_for(source, width, height) if calibration else None
         self._recent: deque[Callable[[], Image]] = deque(maxlen=_FRAMES_FOR_MARKER)
 

@@ -29,6 +29,7 @@ class View:
 class Feed(ABC):
     source: str
     task: str | None = None
+    table_height = 0.0
     keys: Mapping[str, str] = MappingProxyType({})
     """Its own, with what each does."""
 

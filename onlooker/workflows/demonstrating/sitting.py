@@ -56,7 +56,7 @@ class Sitting:
     def __init__(self, feed: Feed, out: Path) -> None:
         self._feed, self._stamp, self._note = feed, 0.0, ""
         self._recorder = Recorder(out, feed.source, feed.task, now=lambda: self._stamp)
-        self._recorder.camera = feed.camera
+        self._recorder.camera, self._recorder.table_height = feed.camera, feed.table_height
         self._started: float | None = None
         self._answer = f"Press {START} to start."
         self.over = False

@@ -58,7 +58,7 @@ class Teleoperation(Feed):
         self._rig = read_rig(rig) if rig else Rig()
         self.simulation = Simulation(make_task(task), 1, rig=self._rig)
         self.task, self.source = task, f"teleoperated {task}, seed {seed}"
-        self._out, self._seed = out, seed
+        self._out, self._seed, self.table_height = out, seed, self._rig.table_height
         model, table = self.simulation.model, np.array([0, 0, self._rig.table_height])
         self._sensor = DepthCamera(model, self._rig, None) if depth else None
         self._renderer = Renderer(model, self._rig.camera)
