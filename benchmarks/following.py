@@ -24,9 +24,9 @@ from onlooker.perception.video import Frame, Image, read_video
 
 # None of these was looked at while thresholds were chosen. Clicks are on videos that were.
 VIDEOS = {
-    "g1_pick_bottle/episode_000008.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
-    "g1_pick_bottle/episode_000016.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
-    "g1_pick_bottle/episode_000041.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
+    "g1_pick_bottle/episode_000012.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
+    "g1_pick_bottle/episode_000031.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
+    "g1_pick_bottle/episode_000038.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
     "franka_blocks/0002_cam0.mp4": ("blue block", "franka_blocks/0001_cam0.mp4"),
     "franka_blocks/0001_cam1.mp4": ("blue block", "franka_blocks/0002_cam1.mp4"),
 }

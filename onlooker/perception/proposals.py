@@ -48,6 +48,8 @@ _SURE_OBJECTNESS = 0.2
 _MAX_AREA = 0.25
 _MAX_MOVERS = 12
 _MIN_FILLED = 0.15
+_PIECE_SHARE = 0.3
+_WELL_FILLED = 0.45
 _BORDER = 0.02
 _GONE_LIKENESS = 0.65
 _GONE_EDGES = 0.4
@@ -107,11 +109,16 @@ class _SureThings:
         found = self._detector(image, [name for name in names if name != _THING.label])
         sure = [
             Detection(one.box, 1.0)
-            for one in _things(image, self._detector, _SURE_OBJECTNESS / 3)
-            if one.score >= _SURE_OBJECTNESS or main_colours(crop(image, scaled_box(one.box, 0.6)))
+            for one in _things(image, self._detector, _MIN_OBJECTNESS)
+            if _is_sure(one.box, one.score, image)
             if not is_detected_hand(one, View(resized(image, TRACKING_SIDE)), found.get(HAND, ()))
         ]
         return {**found, _THING.label: sure}
+
+
+def _is_sure(box: Box, objectness: float, image: Image) -> bool:
+    is_colourful = bool(main_colours(crop(image, scaled_box(box, 0.6))))
+    return objectness >= _SURE_OBJECTNESS / (3 if is_colourful else 1)
 
 
 def _things(image: Image, detector: Detector, least: float) -> list[Detection]:
@@ -121,8 +128,8 @@ def _things(image: Image, detector: Detector, least: float) -> list[Detection]:
         Detection(box, float(score))
         for box, score in zip(regions.boxes, regions.objectness, strict=True)
         if score >= least and 0 < box_area(box) <= _MAX_AREA
-        # A faint thing at the border is most often a piece of an arm.
-        if score >= _SURE_OBJECTNESS or np.abs(box - 0.5).max() < 0.5 - _BORDER
+        # A faint, grey thing at the border is most often a piece of an arm.
+        if np.abs(box - 0.5).max() < 0.5 - _BORDER or _is_sure(box, score, image)
     ]
     return without_repeats(found, _SAME_THING_OVERLAP)
 
@@ -176,8 +183,8 @@ def _changed(
     # A hand may hide a place at the very end, so the nearest frame that shows it is used.
     others = sorted(survey.frames, key=lambda other: -abs(other - index))[:-1]
     changes = {other: changed_pixels(view(index).image, view(other).image) for other in others}
-    left = {}
-    for thing in things:
+    left: dict[Detection, Detection] = {}
+    for thing in sorted(things, key=lambda thing: box_area(thing.box)):
         box = thing.box
         clear = (at for at in others if crop(survey.hidden(at), box).mean() < _CLEAR_COVER)
         if (other := next(clear, None)) is None:
@@ -197,9 +204,21 @@ def _changed(
             and look.likeness(view(others[0]).colours, one.box) >= _SAME_LIKENESS
             for one in at_other_end
         )
-        if filled >= _MIN_FILLED and (is_gone or is_elsewhere):
+        is_plain = filled >= _WELL_FILLED and thing.score >= _SURE_OBJECTNESS
+        # What it hid may be as detailed as it is, but its parts still show that it has gone.
+        has_lost_a_part = is_plain and any(share_inside(part.box, box) > 0.8 for part in left)
+        if filled >= _MIN_FILLED and (is_gone or is_elsewhere or has_lost_a_part):
             left[Detection(box, thing.score * (filled * box_area(box) ** 0.5) ** 0.5)] = thing
-    return [left[best] for best in distinct(list(left))]
+    kept = distinct(list(left))
+    # A weak box that takes in a piece of a mover seems to be moved with it.
+    return [
+        left[one]
+        for one in kept
+        if not any(
+            other.score > 2 * one.score and share_inside(one.box, other.box) > _PIECE_SHARE
+            for other in kept
+        )
+    ]
 
 
 def _edges(gray: np.ndarray) -> float:

@@ -75,6 +75,8 @@ def measure_shake(
     frames = iter(grays)
     first = _detail(next(frames))
     points = _spread_corners(first, moving)
+    if len(points) < 3 * _MIN_POINTS:  # Hands that move will then be outvoted, or nothing is done.
+        points = _spread_corners(first, ())
     if len(points) < _MIN_POINTS:
         return Shake.none(times)
     to_pixels = _to_pixels(*first.shape[::-1])

@@ -9,7 +9,7 @@ import numpy as np
 
 from onlooker.core.scene_graph import Node
 from onlooker.perception.appearance import Appearance
-from onlooker.perception.boxes import Detection, Detector, distinct
+from onlooker.perception.boxes import Detection, Detector, box_area, distinct
 from onlooker.perception.clip import Clip
 from onlooker.perception.evidence import Track
 from onlooker.perception.examples import Example
@@ -20,6 +20,7 @@ _SURVEYED_FRAMES = 8
 _CERTAIN_SCORE = 0.25
 _PLAUSIBLE_FRAMES = 3
 _HAND_SCORE = 0.05
+_MAX_HAND_AREA = 0.45
 _LIKELY_SHARE_OF_BEST = 0.3
 _ALIKE = 0.6
 # Looks between key frames are rationed, so that a hard video does not take many times as long.
@@ -51,7 +52,9 @@ class Survey:
         self._found: dict[int, dict[str, Sequence[Detection]]] = {}
         self._spare = _SPARE_LOOKS + _SPARE_LOOKS_PER_SECOND * (clip.times[-1] - clip.times[0])
 
-        clip.steady([hand.box for hand in self._look(0)[HAND] if hand.score >= _HAND_SCORE])
+        hands = [hand.box for hand in self._look(0)[HAND] if hand.score >= _HAND_SCORE]
+        # A box round both arms would leave no background.
+        clip.steady([box for box in hands if box_area(box) < _MAX_HAND_AREA])
         self._keys = key_frames(clip.times)
         spread = np.linspace(0, len(self._keys) - 1, _SURVEYED_FRAMES).round().astype(int)
         self.frames = sorted({self._keys[at] for at in spread})
