@@ -22,7 +22,7 @@ from onlooker.perception.proposals import propose
 from onlooker.perception.smolvlm import SmolVlm
 from onlooker.perception.video import Frame, Image, read_video
 
-# None of these was looked at while thresholds were chosen. Clicks are on videos that were.
+# Thresholds were chosen on other videos, among them those that are clicked on.
 VIDEOS = {
     "g1_pick_bottle/episode_000012.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),
     "g1_pick_bottle/episode_000031.mp4": ("yellow can", "g1_pick_bottle/episode_000024.mp4"),

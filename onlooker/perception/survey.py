@@ -16,7 +16,7 @@ from onlooker.perception.examples import Example
 from onlooker.perception.hands import HAND, Glimpse, Hands, Mask, is_detected_hand, is_masked
 from onlooker.perception.tracking import PLAUSIBLE_SCORE, Scene, key_frames
 
-_SURVEYED_FRAMES = 8
+_SURVEYED_FRAMES = (4, 8)
 _CERTAIN_SCORE = 0.25
 _PLAUSIBLE_FRAMES = 3
 _HAND_SCORE = 0.05
@@ -24,8 +24,8 @@ _MAX_HAND_AREA = 0.45
 _LIKELY_SHARE_OF_BEST = 0.3
 _ALIKE = 0.6
 # Looks between key frames are rationed, so that a hard video does not take many times as long.
-_SPARE_LOOKS = 2
-_SPARE_LOOKS_PER_SECOND = 0.15
+_SPARE_LOOKS = 1
+_SPARE_LOOKS_PER_SECOND = 0.12
 _CACHED_MASKS = 64
 
 
@@ -56,7 +56,8 @@ class Survey:
         # A box round both arms would leave no background.
         clip.steady([box for box in hands if box_area(box) < _MAX_HAND_AREA])
         self._keys = key_frames(clip.times)
-        spread = np.linspace(0, len(self._keys) - 1, _SURVEYED_FRAMES).round().astype(int)
+        surveyed = int(np.clip((len(self._keys) + 1) // 2, *_SURVEYED_FRAMES))
+        spread = np.linspace(0, len(self._keys) - 1, surveyed).round().astype(int)
         self.frames = sorted({self._keys[at] for at in spread})
         for done, index in enumerate(self.frames):
             on_progress(done / len(self.frames))

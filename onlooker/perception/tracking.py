@@ -40,6 +40,7 @@ _LOOSE_OVERLAP = 0.45
 _SAME_OBJECT_OVERLAP = 0.3
 _VISIBLE_LIKENESS = 0.45
 _REFOUND_LIKENESS = 0.65
+_SURE_LIKENESS = 0.75
 _PLAIN_LIKENESS = 0.85
 _SHADED_LIKENESS = 0.1
 _REFOUND_SHARE_OF_BEST = 0.2
@@ -174,7 +175,7 @@ class _Walk:
             ahead = list(takewhile(lambda at: not self._is_another(at.index, at.box), ahead))
             arrived = None
         times = self._clip.times
-        is_sure = arrived is not None and arrived.likeness >= _PLAIN_LIKENESS
+        is_sure = arrived is not None and arrived.likeness >= _SURE_LIKENESS
         is_recent = abs(times[there] - times[self._latest.index]) < _TRUSTED_FLOW_SECONDS
         if is_sure and is_recent and not self._scene.has_looked(there):
             self._evidence.note_path(ahead)
