@@ -27,6 +27,8 @@ class Palette:
         )
         self._firsts = np.cumsum([0, *(len(thing.colours) for thing in things[:-1])])
         self._pale = is_pale(self._colours)
+        self.has_pale = np.logical_or.reduceat(self._pale, self._firsts)
+        """Which objects have a colour of the robot's."""
 
     def claims(self, pixels: np.ndarray, on_robot: np.ndarray) -> np.ndarray:
         """For RGB pixels (N, 3), which of them each object may own: (objects, N).

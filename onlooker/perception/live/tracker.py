@@ -16,6 +16,7 @@ from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
 from onlooker.perception.live.colours import Palette
 from onlooker.perception.live.fitting import Fit, Placement, empty_share, fit_box, fit_yaw, thinned
+from onlooker.perception.live.heaps import on_an_arm
 from onlooker.perception.live.surfaces import Surfaces, surfaces_in
 from onlooker.perception.live.things import HAND, Thing
 from onlooker.perception.mug.depth import DepthImage, Unit
@@ -98,6 +99,7 @@ class BoxTracker:
         x, y, _ = Rotation.from_quat(np.roll(hand_quat_wxyz, -1)).as_matrix()[:, 0]
         hand = Placement(np.array(hand_position, float), math.atan2(y, x))
 
+        self._keep_off_the_arm(claims, scene.points)
         self._share_out(claims, scene.points)
         free = np.ones(claims.shape[1], bool)
         larger: list[tuple[np.ndarray, Placement, Placement]] = []
@@ -116,6 +118,16 @@ class BoxTracker:
                 track.shift = shift * (np.linalg.norm(shift) < _STEP)
         self._hand = hand
         return self._graph(time, hand.center, hand_quat_wxyz, opening)
+
+    def _keep_off_the_arm(self, claims: np.ndarray, points: np.ndarray) -> None:
+        """Of an arm and what it touches, a pale object keeps only what lies in its last box."""
+        if not self._palette.has_pale.any():
+            return
+        arm = on_an_arm(points, self._rig.table_height)
+        for track, claim, pale in zip(self._tracks, claims, self._palette.has_pale, strict=True):
+            if pale:
+                size = track.size + _SAME_OBJECT
+                claim &= ~arm | (track.placement.holds(points, size) if track.placement else False)
 
     def _share_out(self, claims: np.ndarray, points: np.ndarray) -> None:
         """A point that suits two look-alikes goes to the one that is clearly nearer, if any."""

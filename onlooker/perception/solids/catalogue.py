@@ -118,6 +118,8 @@ def _colour_word(rgb: tuple[int, int, int]) -> str:
 
 
 def _shape_word(size: np.ndarray, is_round: bool, hollow: bool) -> str:
+    if is_round and size[2] == size[0]:
+        return "ball"
     if is_round:
         return ("bowl" if size[0] > _FITS_A_HAND else "cup") if hollow else "cylinder"
     if size[2] < _FLAT * size[1]:

@@ -6,14 +6,12 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import ndimage
 
 from onlooker.perception.live.fitting import Placement, turn_of_sides
-from onlooker.perception.solids.parts import ROBOT_BASE
+from onlooker.perception.live.heaps import ROBOT_BASE, heaps_of
 
 # The tool point lies this far up from a Panda's fingertips.
 FINGERTIP = 0.009
-_CELL = 0.02
 _LEAST_POINTS = 60
 _FINGERS, _FINGER_LENGTH, _WIDEST_FINGERS = 0.03, 0.046, 0.14
 _PALM_HEIGHT, _PALM_REACH = 0.06, 0.14
@@ -30,10 +28,7 @@ def arm_among(points: np.ndarray) -> np.ndarray:
     points = points[:, np.hypot(*points[:2]) > ROBOT_BASE]
     if points.shape[1] < _LEAST_POINTS:
         return points[:, :0]
-    cells = ((points - points.min(1, keepdims=True)) / _CELL).astype(int)
-    grid = np.zeros(cells.max(1) + 1, bool)
-    grid[tuple(cells)] = True
-    heap = ndimage.label(grid, np.ones((3, 3, 3)))[0][tuple(cells)]
+    heap = heaps_of(points)
     return points[:, heap == np.bincount(heap).argmax()]
 
 

@@ -9,14 +9,14 @@ from scipy import ndimage, sparse
 
 from onlooker.core.rig import Rig
 from onlooker.perception.live.colours import colour_features
+from onlooker.perception.live.heaps import ROBOT_BASE, TALLEST
 from onlooker.perception.live.surfaces import near_workspace
 from onlooker.perception.solids.views import View
 
 ABOVE_TABLE = 0.008
 TOUCHING = 0.015
 SAME_COLOUR = 0.04
-ROBOT_BASE = 0.2
-_TALLEST, _GROUNDED = 0.4, 0.04
+_GROUNDED = 0.04
 _LEAST_PIXELS = 12
 _COLOUR_SAMPLES = 1500
 
@@ -39,7 +39,7 @@ def parts_in(view: View, rig: Rig) -> list[Part]:
     for heap in connected(view, labels):
         heights = points[2, heap] - rig.table_height
         is_arm = border.flat[heap].any() or np.hypot(*points[:2, heap]).min() < ROBOT_BASE
-        if is_arm or heights.min() > _GROUNDED or heights.max() > _TALLEST:
+        if is_arm or heights.min() > _GROUNDED or heights.max() > TALLEST:
             labels[heap] = -1
     standing = np.flatnonzero(labels == 0)
     colours = view.colour.reshape(-1, 3)

@@ -15,6 +15,7 @@ _FACE_SHARE = 0.3
 _LEAST_SIDE = 0.01
 # Around a circle the farthest point is 1 half-width from the middle, and around a square 1.41.
 _ROUND_REACH = 1.17
+_BALL_MISS = 0.085
 _HOLLOW_DEPTH = 0.015
 
 
@@ -27,6 +28,8 @@ class Shape(NamedTuple):
 
 
 def measure(points: np.ndarray, table_height: float) -> Shape:
+    if diameter := _ball_diameter(points):
+        return Shape(np.full(3, diameter), 0.0, round=True, hollow=False)
     bottom, top = np.quantile(points[2], (_STRAY, 1 - _STRAY))
     top = np.median(points[2, points[2] > top - _NOISE])
     if bottom < table_height + ABOVE_TABLE + _NOISE:
@@ -49,8 +52,22 @@ def measure(points: np.ndarray, table_height: float) -> Shape:
     middle = local[2, reach < 0.6]
     hollow = not len(middle) or np.quantile(middle, 0.9) < high[2] - _HOLLOW_DEPTH
     if is_round:
-        # The far side of a ball is hidden, so its width across the view is the true one.
         size[:2] = size[:2].max()
     elif size[1] > size[0]:
         size, yaw = size[[1, 0, 2]], yaw + math.pi / 2
     return Shape(size, yaw, bool(is_round), bool(hollow))
+
+
+def _ball_diameter(points: np.ndarray) -> float | None:
+    """A ball shows only a cap, which a box would not tell the size of."""
+    centred = (points - points.mean(1, keepdims=True)).T
+    terms = np.column_stack([2 * centred, np.ones(len(centred))])
+    center = np.linalg.lstsq(terms, (centred**2).sum(1))[0][:3]
+    radii = np.linalg.norm(centred - center, axis=1)
+    # The centre of a bowl's curve lies above its points.
+    fits = radii.std() < _BALL_MISS * radii.mean() and center[2] < 0
+    return (
+        float(2 * radii.mean())
+        if fits and radii.mean() < np.ptp(points, axis=1).max() * 0.65
+        else None
+    )
