@@ -21,6 +21,7 @@ _VERDICTS: tuple[Verdict, ...] = ("good", "doubtful", "bad")
 _DOUBTFUL_ABSENT, _BAD_ABSENT = 0.1, 0.5
 _DOUBTFUL_INFERRED = 0.4
 _DOUBTFUL_JITTER = 0.1
+_DOUBTFUL_SIZE_CHANGE = 2.0
 _BAD_JUMPS = 3
 _JUMP_SIDES = 1.5
 _JUMP_RATIO = 4.0
@@ -41,6 +42,8 @@ class TrackQuality:
     jitter: float
     jumps: int
     """Long steps with no motion before or after them: the box may have changed objects."""
+    size_change: float
+    """Its largest size over its smallest: the box may have shrunk to a part."""
     travel: float
     """The furthest that it gets from where it starts."""
     confidence: float
@@ -93,12 +96,15 @@ def _track_quality(
         times[min(gap.stop, len(times) - 1)] - times[gap.start]
         for (gap,) in find_objects(label(~is_seen)[0])
     ]
-    jitter, jumps, travel = 0.0, 0, 0.0
+    jitter, jumps, travel, size_change = 0.0, 0, 0.0, 1.0
     if known.any():
         path = centers / max(float(np.median(sizes[known].mean(axis=1))), 1e-6)
         jitter, jumps = _jitter(times, path, is_seen), _jumps(times, path, is_seen)
         travel = float(np.linalg.norm(path[known] - path[known][0], axis=1).max())
+        smallest, largest = np.quantile(sizes[known].mean(axis=1), [0.03, 0.97])
+        size_change = float(largest / max(smallest, 1e-6))
     checks = [
+        (size_change > _DOUBTFUL_SIZE_CHANGE, f"changes size {size_change:.1f}-fold"),
         (absent == 1, "was never found"),
         (_DOUBTFUL_ABSENT < absent < 1, f"is missing from {absent:.0%} of the frames"),
         (inferred > _DOUBTFUL_INFERRED, f"is hidden in {inferred:.0%} of the frames"),
@@ -114,6 +120,7 @@ def _track_quality(
         longest_gap_s=round(float(max(gaps, default=0)), 2),
         jitter=round(jitter, 4),
         jumps=jumps,
+        size_change=round(size_change, 2),
         travel=round(travel, 2),
         confidence=round(float(graph.confidence[is_seen, column].mean()) if seen else 0.0, 3),
         verdict="good" if not faults else "bad" if is_bad else "doubtful",

@@ -43,6 +43,7 @@ def graph_of(space, *paths, state=NodeState.SEEN):
         ([CARRIED], 1, "good", ""),
         ([CARRIED], 1, "doubtful", "jitters"),
         ([np.where(TIMES < 2, 0.2, 0.6)], 1, "doubtful", "jumps once"),
+        ([CARRIED], 1, "doubtful", "changes size"),
         ([CARRIED], TIMES < 3, "doubtful", "missing from 25%"),
         ([CARRIED], TIMES < 1, "bad", "missing from 75%"),
         ([CARRIED], 1 + (TIMES >= 2), "doubtful", "hidden in 50%"),
@@ -53,6 +54,8 @@ def test_each_fault_is_named(episode, space, paths, state, verdict, fault):
     graph = graph_of(space, *paths, state=np.asarray(state, int))
     if fault == "jitters":
         graph.center[:] += np.random.default_rng(0).normal(0, 0.02, graph.center.shape)
+    if fault == "changes size":
+        graph.size[20:30] /= 3
     quality = quality_of(episode, graph)
     assert quality.verdict == verdict
     assert len(quality.faults) == bool(fault) and fault in "".join(quality.faults)
