@@ -134,6 +134,8 @@ def steady_boxes(
     times = np.asarray(graph.times, float)
     boxes = np.concatenate([graph.center, graph.size, graph.quat_wxyz], axis=-1).astype(float)
     for node, known in enumerate(known_boxes(graph).T):
+        if not known.any():
+            continue  # A stretch of steady boxes that lies within a gap.
         track, at = boxes[known, node], times[known]
         # q and -q are one rotation, and their median is none.
         flips = np.where((track[1:, 6:] * track[:-1, 6:]).sum(axis=-1) < 0, -1, 1)

@@ -90,3 +90,10 @@ def test_finds_a_video_that_is_the_start_of_another(tmp_path):
         for video in videos
     ]
     assert truncated_copies(episodes) == {0: 1}
+
+
+def test_an_object_that_is_hidden_while_it_is_carried_is_audited():
+    graphs = [with_gap(slide_demo(seed, rate=10), "cup", slice(28, 33)) for seed in range(2)]
+    learned = learn_reward(graphs, _recipe=Recipe(steps=30))
+    assert not learned.left_out
+    assert np.isfinite(learned.audit["checks"]["stalling"]["value"])
