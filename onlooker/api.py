@@ -271,17 +271,31 @@ def export(
 
 def detect(
     demos: str | Path,
-    objects: str | Sequence[str],
+    objects: str | Sequence[str] | None = None,
     *,
+    prompt: str | Sequence[str] = (),
+    pick: bool = False,
+    ask: bool = True,
+    objects_file: str | Path | None = None,
+    flat: bool = False,
     csv: str | Path | None = None,
     device: Device = "auto",
     progress: Progress = silent,
 ) -> DetectResult:
-    """Add scene graphs of the named objects, a list or "a,b", to a folder of demonstrations."""
+    """Add scene graphs of the objects that are named ("a,b"), pointed at, or else moved."""
     from onlooker.workflows.detecting import detect
 
     return detect(
-        Path(demos), _names(objects), csv=_optional_path(csv), device=device, progress=progress
+        Path(demos),
+        _names(objects or ()),
+        prompts=prompt,
+        pick=pick,
+        ask=ask,
+        objects_file=_optional_path(objects_file),
+        flat=flat,
+        csv=_optional_path(csv),
+        device=device,
+        progress=progress,
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
-from tyro.conf import Positional, arg
+from tyro.conf import Positional, UseAppendAction, arg
 
 from onlooker import api
 
@@ -211,8 +211,16 @@ class Detect(Command):
 
     demos: Annotated[Positional[Path], arg(metavar="DIR")]
     """A folder of demonstrations."""
-    objects: Annotated[str, arg(metavar="NAMES")]
-    """What to look for, such as "red cup,plate"."""
+    objects: Objects = None
+    prompt: Annotated[UseAppendAction[tuple[str, ...]], arg(metavar="NAME@X,Y")] = ()
+    """A point, or a box NAME@LEFT,TOP,RIGHT,BOTTOM, in pixels of the first frame. Repeatable."""
+    pick: bool = False
+    """Click on the objects, or draw boxes round them, in a browser."""
+    ask: bool = True
+    """Where a name fits several things: on a terminal, ask which is meant."""
+    objects_file: ObjectsFile = None
+    flat: bool = False
+    """Make 2-D boxes, even where the camera's pose is known."""
     csv: Annotated[Path | None, arg(metavar="FILE")] = None
     """Also write the tracks to this file."""
     device: Device = "auto"
@@ -226,8 +234,7 @@ class Reward(Command):
     """One folder of demonstrations, or videos and folders of videos."""
     out: Annotated[Path, arg(metavar="RUN")]
     """A new run folder."""
-    objects: Annotated[str | None, arg(metavar="NAMES")] = None
-    """What to look for, such as "red cup,plate". Needed where there are no graphs yet."""
+    objects: Objects = None
     seed: Seed = 0
     device: Device = "auto"
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import shlex
 from datetime import timedelta
 from typing import TYPE_CHECKING, cast
 
@@ -130,6 +131,11 @@ def detection(result: DetectResult) -> list[str]:
         f"Made scene graphs of {_count(result.frames, 'frame')}.",
         *(f"  {name}: in {share:.0%} of them" for name, share in result.coverage.items()),
         *(f"Not found in {name}: {', '.join(lost)}" for name, lost in result.not_found.items()),
+        *([f"Proposed: {', '.join(result.proposed)}"] if result.proposed else []),
+        *(f"Left out for want of a name: --prompt {shlex.quote(p)}" for p in result.unnamed),
+        *(f"To repeat: --prompt {shlex.quote(p)}" for p in result.prompts),
+        f"Perception is {result.verdict}. Each episode's folder has preview.mp4 and quality.json.",
+        *(f"  {name}: {'; '.join(q.faults)}" for name, q in result.quality.items() if q.faults),
     ]
 
 

@@ -18,14 +18,17 @@ from onlooker.perception.boxes import Detector
 from onlooker.perception.example_file import write_examples
 from onlooker.perception.graphs import absent_throughout, coverage
 from onlooker.perception.hands import Hands
+from onlooker.perception.live.things import OBJECTS_FILE
 from onlooker.perception.owlvit import DEFAULT_MODEL, OwlVit
 from onlooker.perception.preview import write_preview
 from onlooker.perception.prompts import Prompt
 from onlooker.perception.quality import EpisodeQuality, Verdict, quality_of, worst
 from onlooker.perception.shake import Shake
 from onlooker.perception.smolvlm import DEFAULT_NAMER, Namer, SmolVlm
+from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode, open_episodes
 from onlooker.perception.tracks_csv import write_tracks
+from onlooker.workflows.finding.depth_graphs import depth_graphs, has_depth_and_pose, lifted
 from onlooker.workflows.finding.image_graphs import image_graphs
 from onlooker.workflows.finding.picker import pick_prompts
 from onlooker.workflows.finding.questions import Ask, Question, ask_on_terminal, at_a_terminal
@@ -62,13 +65,15 @@ def detect(
     prompts: Sequence[str] = (),
     pick: bool = False,
     ask: bool | Ask = True,
+    objects_file: Path | None = None,
+    flat: bool = False,
     csv: Path | None = None,
     model: str | Detector = DEFAULT_MODEL,
     namer: str | Namer = DEFAULT_NAMER,
     device: str = "auto",
     progress: Progress = silent,
 ) -> DetectResult:
-    """Give every episode a 2-D graph in place of any that it has.
+    """Give every episode a graph in place of any that it has: 3-D where the camera's pose is known.
 
     Its objects are those named, prompted or picked, or with none of these, what is moved. `ask`
     allows a question, on a terminal, where a name fits several things. If a given object is in
@@ -87,11 +92,25 @@ def detect(
         asker: Ask | None = ask_on_terminal if ask and at_a_terminal() else None
     else:
         asker = ask
+    from_depth = has_depth_and_pose(episodes) and not flat
+    if objects_file and not from_depth:
+        raise OnlookerError(
+            "--objects-file needs depth and the camera's pose in every episode, and no --flat. "
+            "Import them with --rig, or use --objects."
+        )
     with locked_folder(demos):
+        pointed += pick_prompts(episodes, objects) if pick else []
+        if from_depth:
+            graphs = depth_graphs(episodes, objects, pointed, objects_file, device, progress)
+            result = store_graphs(episodes, graphs, csv, progress)
+            found_names = (
+                () if objects or pointed or objects_file else graphs[0].ids_with_role("object")
+            )
+            return replace(result, prompts=list(map(str, pointed)), proposed=list(found_names))
         found = image_graphs(
             episodes,
             objects,
-            pointed + (pick_prompts(episodes, objects) if pick else []),
+            pointed,
             OwlVit(model, device) if isinstance(model, str) else model,
             SmolVlm(namer, device) if isinstance(namer, str) else namer,
             asker,
@@ -100,6 +119,9 @@ def detect(
         for episode in episodes:
             write_examples(episode.path, found.examples)
         graphs = [tracking.graph for tracking in found.trackings]
+        if not flat and all(map(has_pose, episodes)):
+            graphs = list(map(lifted, episodes, graphs))
+        (demos / OBJECTS_FILE).unlink(missing_ok=True)
         views = [(tracking.shake, tracking.hands) for tracking in found.trackings]
         result = store_graphs(episodes, graphs, csv, progress, views)
     for question in found.questions:

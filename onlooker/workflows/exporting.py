@@ -16,7 +16,6 @@ from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.datasets.lerobot.contents import contents_of
 from onlooker.perception.datasets.lerobot.writing import Writer
 from onlooker.perception.store import Episode, open_episodes
-from onlooker.perception.video import Frame
 from onlooker.runtime.reward import Judgement, missing_objects
 from onlooker.workflows.judging import Judge
 
@@ -84,12 +83,8 @@ def _judged(
     objects = judge.reward.track_ids
 
     def graph_of(done: int, episode: Episode) -> SceneGraph[np.ndarray]:
-        stored = episode.graph()
-        if stored is not None and set(objects) <= set(stored.track_ids):
-            return stored
-        return judge.detected(
-            episode.path,
-            map(Frame, episode.times, episode.frames()),
+        return judge.graph_of(
+            episode,
             lambda share: progress("judge", (done + share) / len(episodes), episode.source),
         )
 

@@ -13,9 +13,13 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, read_json
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.example_file import EXAMPLES, read_examples
+from onlooker.perception.live.things import OBJECTS_FILE, read_things
+from onlooker.perception.solids.graphs import solid_graphs
+from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode
 from onlooker.perception.video import Frame
 from onlooker.runtime.reward import Reward
+from onlooker.workflows.finding.depth_graphs import lifted
 from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX
 
 if TYPE_CHECKING:
@@ -33,19 +37,44 @@ class Judge:
         self._detector: Detector | None = None
         self.reward = Reward(run / REWARD_ONNX)
 
+    def graph_of(
+        self, episode: Episode, on_progress: Callable[[float], None]
+    ) -> SceneGraph[np.ndarray]:
+        """Its stored graph if that will do, and else one made as the demonstrations' were."""
+        stored, reward = episode.graph(), self.reward
+        if (
+            stored
+            and stored.space == reward.space
+            and set(reward.track_ids) <= set(stored.track_ids)
+        ):
+            return stored
+        if stored and not episode.has_video:
+            return stored
+        frames = map(Frame, episode.times, episode.frames())
+        if reward.space == "2d" or not has_pose(episode):
+            return self.detected(episode.path, frames, on_progress)
+        if episode.has_depth and (things := self._run / OBJECTS_FILE).is_file():
+            return solid_graphs([episode], read_things(things))[1][0]
+        return lifted(episode, self._tracked(frames, on_progress))
+
     def detected(
         self, source: Path, frames: Iterable[Frame], on_progress: Callable[[float], None]
     ) -> SceneGraph[np.ndarray]:
         """The graph of the reward's objects. The detector is loaded when it is first needed."""
-        if self._model is None:
+        if self.reward.space == "3d":
             raise OnlookerError(
                 f"This reward was learned from {self.reward.space} boxes, which {source} cannot "
                 "give. Score an episode that was recorded as the demonstrations were."
             )
-        from onlooker.perception.graphs import track_objects
-        from onlooker.perception.owlvit import OwlVit
+        return self._tracked(frames, on_progress)
 
-        self._detector = self._detector or OwlVit(self._model, self._device)
+    def _tracked(
+        self, frames: Iterable[Frame], on_progress: Callable[[float], None]
+    ) -> SceneGraph[np.ndarray]:
+        from onlooker.perception.graphs import track_objects
+        from onlooker.perception.owlvit import DEFAULT_MODEL, OwlVit
+
+        self._detector = self._detector or OwlVit(self._model or DEFAULT_MODEL, self._device)
         examples = read_examples(self._run)
         return track_objects(
             frames, self.reward.track_ids, self._detector, on_progress, examples=examples
@@ -53,7 +82,8 @@ class Judge:
 
 
 def keep_examples(episodes: Sequence[Episode], run: Path) -> None:
-    """Give a run the looks of the things that were pointed at, so that it can judge new videos."""
-    if (examples := episodes[0].path / EXAMPLES).is_file():
-        with atomic_path(run / EXAMPLES) as temporary:
-            shutil.copyfile(examples, temporary)
+    """Give a run the looks of the things that were pointed at or found, for judging."""
+    for file in (episodes[0].path / EXAMPLES, episodes[0].path.parent / OBJECTS_FILE):
+        if file.is_file():
+            with atomic_path(run / file.name) as temporary:
+                shutil.copyfile(file, temporary)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.graphs import ObjectNotFoundError
 from onlooker.perception.store import is_demonstrations, open_episodes
-from onlooker.perception.video import Frame, read_video
+from onlooker.perception.video import read_video
 from onlooker.runtime.reward import Judgement, Reward, missing_objects
 from onlooker.workflows.judging import Judge
 
@@ -64,6 +63,10 @@ def score(
 def _graph_to_judge(video: Path, judge: Judge, progress: Progress) -> SceneGraph[np.ndarray]:
     if not video.exists():
         raise OnlookerError(f"{video} does not exist. Give a video, or one episode's folder.")
+
+    def shown(done: float) -> None:
+        progress("detect", done, video.name)
+
     if video.is_dir():
         folder = video.resolve()
         siblings = open_episodes(folder.parent) if is_demonstrations(folder.parent) else []
@@ -73,12 +76,9 @@ def _graph_to_judge(video: Path, judge: Judge, progress: Progress) -> SceneGraph
                 f"{video} is a folder, but not one episode's. Give a video file, or a folder "
                 "such as demos/episode_0000."
             )
-        if (stored := episode.graph()) is not None:
-            return stored
-        frames: Iterator[Frame] = map(Frame, episode.times, episode.frames())
+        graph = judge.graph_of(episode, shown)
     else:
-        frames = read_video(video)
-    graph = judge.detected(video, frames, lambda done: progress("detect", done, video.name))
+        graph = judge.detected(video, read_video(video), shown)
     if missing := missing_objects(graph, judge.reward.track_ids):
         raise ObjectNotFoundError(missing, str(video))
     return graph

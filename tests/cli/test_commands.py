@@ -95,7 +95,7 @@ def test_version(capsys):
         ("record [bold]door --out new", "'[bold]door'. Choose one of: drawer"),
         ("record drawer --out new --seed -1", "--seed"),
         ("record --out new", "Name a task"),
-        ("record drawer --out new --sim", "go with --ros"),
+        ("record drawer --out new --sim", "goes with --ros"),
         ("deploy g1 drawer --sim", "for the panda and not for the g1"),
         ("deploy panda track --sim", "for the g1 and not for the panda"),
         ("deploy panda drawer --sim --episodes -1", "--episodes"),

@@ -67,16 +67,18 @@ def support_of(thing: Shown, objects: Sequence[Shown], rest: int) -> tuple[Shown
     """What it usually lies on or in at one rest, and its bottom's height in that one's frame."""
     options = []
     for other in objects:
-        places = relative(thing.rests[:, rest], other.rests[:, rest])
+        places, top = relative(thing.rests[:, rest], other.rests[:, rest]), other.size[2] / 2
         bottoms = places[:, 2] - thing.size[2] / 2
         over = (np.abs(places[:, :2]) < other.size[:2] / 2).all(1)
-        on = np.abs(bottoms - other.size[2] / 2) < min(_RESTING, other.size[2] / 2)
         fits = (np.sort(thing.size[:2]) < np.sort(other.size[:2])).all()
-        within = fits & (np.abs(bottoms) < other.size[2] / 2 + _THINNEST)
-        if other is not thing and (held := over & (on | within)).mean() > 0.5:
-            options.append((other, float(np.median(bottoms[held]))))
-    # In a drawer in a cabinet, it lies in the drawer.
-    return min(options, key=lambda option: option[0].size.prod(), default=None)
+        lowest = -top - _THINNEST if fits else max(top - _RESTING, 0)
+        held = over & (bottoms > lowest) & (bottoms < top + _RESTING)
+        if other is not thing and held.mean() > 0.5:
+            bottom = float(np.median(bottoms[held]))
+            # In a drawer in a cabinet it lies in the drawer, and on top it lies on the cabinet.
+            rank = (0, other.size.prod()) if bottom < top - _SUNK else (1, abs(bottom - top))
+            options.append((rank, (other, bottom)))
+    return min(options, key=lambda option: option[0])[1] if options else None
 
 
 def _make_room(shape: Shape, bottom: float) -> None:

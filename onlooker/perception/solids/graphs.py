@@ -82,7 +82,7 @@ def solid_graphs(
 _NOTHING = (
     "Nothing {} in most of the episodes, as far as their depth shows. Begin each with the hand "
     "clear and every object wholly in view, within the robot's reach and at least 1 cm high. An "
-    "object must differ in colour from what it touches."
+    "object must differ in colour from what it touches. `detect --flat` needs none of that."
 )
 
 

@@ -11,7 +11,8 @@ from scipy.optimize import linear_sum_assignment
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.live.things import Thing
-from onlooker.perception.names import nodes_for
+from onlooker.perception.names import label_of, nodes_for, tidy_name
+from onlooker.perception.prompts import Prompt
 from onlooker.perception.solids.following import placement_of
 from onlooker.perception.store import Episode
 
@@ -22,14 +23,27 @@ _CLEAR_LEAD = 2.0
 
 def names_for(
     objects: Sequence[str],
+    prompts: Sequence[Prompt],
     episodes: Sequence[Episode],
     device: str,
     things: Sequence[Thing],
     graphs: Sequence[SceneGraph[np.ndarray]],
 ) -> dict[str, str]:
-    """By the name that it was found under, else by its colour, else as the detector sees it."""
-    wanted = [node.track_id for node in nodes_for(objects) if node.role == "object"]
-    chosen = {name: name for name in wanted if name in [thing.name for thing in things]}
+    """By a prompt, the name that it was found under, its colour, or as the detector sees it."""
+    given = [name for name in objects if tidy_name(name) not in {prompt.name for prompt in prompts}]
+    nodes = nodes_for([*(prompt.name for prompt in prompts), *given])
+    wanted = [node.track_id for node in nodes if node.role == "object"]
+    chosen = {
+        _pointed_at(p, episodes, graphs): n.track_id for p, n in zip(prompts, nodes, strict=False)
+    }
+    for node in nodes[len(prompts) :]:
+        numbered = [
+            t.name
+            for t in things
+            if t.name.rstrip("0123456789 ") == node.label or t.name == node.label
+        ]
+        if free := [name for name in numbered if name not in chosen]:
+            chosen[free[0]] = node.track_id
 
     def candidates(name: str) -> list[str]:
         left = [thing for thing in things if thing.name not in chosen]
@@ -74,19 +88,46 @@ def _votes(
 
     detector, votes = OwlVit(device=device), np.zeros((len(names), len(found)))
     for episode, graph in list(zip(episodes, graphs, strict=True))[:_EPISODES_ASKED]:
-        assert episode.camera is not None
-        detections = detector(next(episode.frames()), names)
+        detections = detector(next(episode.frames()), [*map(label_of, names)])
         for column, node in enumerate(map(graph.index, found)):
             if graph.state[0, node] == NodeState.ABSENT:
                 continue
-            box = placement_of(graph, 0, node)
-            corners = box.center + (box.axes @ (_CORNERS * graph.size[0, node, :, None])).T
-            pixels = episode.camera.project(corners) / (episode.width, episode.height)
-            outline = np.concatenate([pixels.min(0), pixels.max(0)])
+            outline = _outline(episode, graph, 0, node)
             for row, name in enumerate(names):
-                scores = [d.score for d in detections[name] if overlap(d.box, outline) > 0.4]
+                scores = [
+                    d.score for d in detections[label_of(name)] if overlap(d.box, outline) > 0.4
+                ]
                 votes[row, column] += max(scores, default=0)
     return votes
+
+
+def _pointed_at(
+    prompt: Prompt, episodes: Sequence[Episode], graphs: Sequence[SceneGraph[np.ndarray]]
+) -> str:
+    """Of the solids under the prompt's middle, the one whose outline is nearest to it."""
+    episode = prompt.episode_in(episodes)
+    graph, place = graphs[episodes.index(episode)], np.resize(prompt.place(episode), 4)
+    frame = int(np.abs(graph.times - graph.times[0] - prompt.time).argmin())
+    known = np.flatnonzero(graph.state[frame, :-1] != NodeState.ABSENT).tolist()
+    outlines = {graph.track_ids[node]: _outline(episode, graph, frame, node) for node in known}
+    middle = place.reshape(2, 2).mean(0)
+    under = [
+        n for n, box in outlines.items() if (box[:2] <= middle).all() and (middle <= box[2:]).all()
+    ]
+    if not under:
+        raise OnlookerError(
+            f"{prompt.flag} is on nothing that the depth shows. It shows: {', '.join(outlines)}. "
+            "Point at one of those, or add --flat for 2-D boxes."
+        )
+    return min(under, key=lambda name: np.abs(outlines[name] - place).sum())
+
+
+def _outline(episode: Episode, graph: SceneGraph[np.ndarray], frame: int, node: int) -> np.ndarray:
+    assert episode.camera is not None
+    box = placement_of(graph, frame, node)
+    corners = box.center + (box.axes @ (_CORNERS * graph.size[frame, node, :, None])).T
+    pixels = episode.camera.project(corners) / (episode.width, episode.height)
+    return np.concatenate([pixels.min(0), pixels.max(0)])
 
 
 def _in_words(thing: Thing, graph: SceneGraph[np.ndarray]) -> str:

@@ -66,8 +66,5 @@ def _ball_diameter(points: np.ndarray) -> float | None:
     radii = np.linalg.norm(centred - center, axis=1)
     # The centre of a bowl's curve lies above its points.
     fits = radii.std() < _BALL_MISS * radii.mean() and center[2] < 0
-    return (
-        float(2 * radii.mean())
-        if fits and radii.mean() < np.ptp(points, axis=1).max() * 0.65
-        else None
-    )
+    fits &= radii.mean() < 0.65 * np.ptp(points, axis=1).max()
+    return float(2 * radii.mean()) if fits else None

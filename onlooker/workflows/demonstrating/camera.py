@@ -43,7 +43,7 @@ def camera_feed(
     name: str, objects: Sequence[str], lens: Path | None, rig: Path | None
 ) -> Iterator[Feed]:
     """`name` is a webcam's number or path, `realsense[:SERIAL]`, or a video to rehearse with."""
-    names = [node.track_id for node in nodes_for(objects)] if objects else []
+    names = [*dict.fromkeys(node.label for node in nodes_for(objects))] if objects else []
     placed = read_rig_camera(rig) if rig else None
     given = read_calibration(lens) if lens else None
     calibration = with_rig(given, placed)

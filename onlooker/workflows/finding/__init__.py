@@ -1,1 +1,1 @@
-"""How `detect` comes by 2-D graphs: from names, from what is pointed at, or from what moves."""
+"""How `detect` comes by graphs: from depth, names, what is pointed at, or what moves."""

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.envs.tasks import OWN
-from onlooker.perception.live.things import OBJECTS_FILE, write_things
+from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.solids.grips import with_grips
 from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode, is_demonstrations, open_episodes
 from onlooker.sim2real.seeing.objects import bundled_objects_file
+from onlooker.workflows.finding.depth_graphs import depth_graphs, has_depth_and_pose
 from onlooker.workflows.importing import import_demonstrations
-from onlooker.workflows.own_task.boxes import graphs_from_depth
 from onlooker.workflows.run_folder import DEMOS, OwnInputs, RunConfig, copy_episodes
 
 RIG_FILE = "rig.toml"
@@ -35,23 +36,29 @@ def gather(run: Path, config: RunConfig, progress: Progress) -> list[Episode]:
     named = all(set(inputs.objects) <= set(graph.track_ids) for graph in graphs)
     if len(graphs) < len(episodes) or inputs.objects_file or not named:
         _require_pose(episodes, source)
-        _detect(episodes, inputs, config, progress)
-    elif any(len(graph.ids_with_role("hand")) != 1 for graph in graphs):
-        for episode, graph in zip(episodes, with_grips(graphs, {}), strict=True):
-            episode.save_graph(graph)
+        graphs = _detected(episodes, inputs, config, progress)
+    # A plain camera's hand is only a rough box. A simulator's and a robot's are exact.
+    if any(not (e.has_depth or e.task) and e.has_video for e in episodes) or not all(
+        graph.ids_with_role("hand") for graph in graphs
+    ):
+        graphs = with_grips([graph.select(graph.ids_with_role("object")) for graph in graphs], {})
+    for episode, graph in zip(episodes, graphs, strict=True):
+        episode.save_graph(graph)
     return episodes
 
 
-def _detect(
+def _detected(
     episodes: Sequence[Episode], inputs: OwnInputs, config: RunConfig, progress: Progress
-) -> None:
+) -> list[SceneGraph[np.ndarray]]:
     file = _path(inputs.objects_file)
-    if config.task != OWN:
+    if has_depth_and_pose(episodes):
         file = file or bundled_objects_file(config.task)
-    things, graphs = graphs_from_depth(episodes, inputs.objects, file, config.device, progress)
-    write_things(episodes[0].path.parent / OBJECTS_FILE, things)
-    for episode, graph in zip(episodes, graphs, strict=True):
-        episode.save_graph(graph)
+        return depth_graphs(episodes, inputs.objects, (), file, config.device, progress)
+    from onlooker.workflows.detecting import detect  # OpenCV needs a GL library.
+
+    demos = episodes[0].path.parent
+    detect(demos, inputs.objects, objects_file=file, device=config.device, progress=progress)
+    return [graph for episode in episodes if (graph := episode.graph())]
 
 
 def _require_pose(episodes: Sequence[Episode], source: Path) -> None:

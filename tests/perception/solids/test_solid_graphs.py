@@ -15,6 +15,7 @@ from onlooker.core.scene_graph import NodeState
 from onlooker.envs.expert import demonstrate
 from onlooker.envs.scene import build_model
 from onlooker.perception.live.things import read_things, write_things
+from onlooker.perception.prompts import Prompt
 from onlooker.perception.solids.following import placement_of
 from onlooker.perception.solids.graphs import solid_graphs
 from onlooker.perception.solids.grips import find_grip
@@ -62,21 +63,25 @@ def test_a_lid_is_told_from_its_box_and_held_by_its_knob(tmp_path):
     assert again.center[:, :2] == pytest.approx(graphs[0].center[:, :2], abs=0.01)
 
 
-def test_round_things_are_found_and_can_be_chosen_by_colour(tmp_path):
+def test_round_things_are_found_and_can_be_chosen_by_a_click_or_by_colour(tmp_path):
     episodes, truths = filmed(Bowl(), tmp_path)
+
+    x, y = RIG.camera.project(truths[0]["bowl"][0] + (0, 0, 0.03))
 
     def namer(things, graphs):
         assert {t.name for t in things} == {"yellow cylinder", "teal bowl", "purple block"}
         with pytest.raises(
             OnlookerError, match=r"which object 'yellow cup' means.*'yellow cylinder'"
         ):
-            names_for(["yellow cylinder", "yellow cup"], episodes, "cpu", things[:1], graphs)
-        return names_for(["Teal bowl", "yellow can", "robot hand"], episodes, "cpu", things, graphs)
+            names_for(["yellow cylinder", "yellow cup"], [], episodes, "cpu", things[:1], graphs)
+        return names_for(
+            ["yellow can", "robot hand"], [Prompt("dish", (x, y))], episodes, "cpu", things, graphs
+        )
 
     things, graphs = solid_graphs(episodes, namer=namer)
-    assert [(t.name, t.round) for t in things] == [("teal bowl", True), ("yellow can", True)]
+    assert [(t.name, t.round) for t in things] == [("dish", True), ("yellow can", True)]
     for graph, truth in zip(graphs, truths, strict=True):
-        assert graph.track_ids == ("teal bowl", "yellow can", "hand")
+        assert graph.track_ids == ("dish", "yellow can", "hand")
         assert graph.center[[0, -1], 1] == pytest.approx(truth["can"][[0, -1]], abs=0.008)
 
 
