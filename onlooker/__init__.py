@@ -17,6 +17,7 @@ from onlooker.api import (
     retarget,
     reward,
     score,
+    segment,
     teach,
     train,
 )
@@ -42,6 +43,7 @@ __all__ = [
     "retarget",
     "reward",
     "score",
+    "segment",
     "teach",
     "train",
 ]

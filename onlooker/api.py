@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.replay import ReplayResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
+    from onlooker.workflows.segment import SegmentResult
     from onlooker.workflows.training_result import TrainResult
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -333,6 +334,19 @@ def score(
     from onlooker.workflows.score import score
 
     return score(Path(run), Path(video), out=_optional_path(out), device=device, progress=progress)
+
+
+def segment(
+    paths: str | Path | Sequence[str | Path],
+    *,
+    camera: str | None = None,
+    fps: float | None = None,
+    progress: Progress = silent,
+) -> SegmentResult:
+    """Find where one subtask ends and the next begins, in each recording."""
+    from onlooker.workflows.segment import segment
+
+    return segment(_paths(paths), camera=camera, fps=fps, progress=progress)
 
 
 def retarget(

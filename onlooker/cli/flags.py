@@ -253,6 +253,18 @@ class Score(Command):
 
 
 @dataclass(kw_only=True)
+class Segment(Command):
+    """Find where one subtask ends and the next begins, in each recording."""
+
+    paths: Positional[list[Path]]
+    """One folder of demonstrations, or recordings as `import` takes them."""
+    camera: Annotated[str | None, arg(metavar="NAME")] = None
+    """Which camera or topic, where there are several."""
+    fps: Annotated[float | None, arg(metavar="FLOAT")] = None
+    """The frame rate of image folders."""
+
+
+@dataclass(kw_only=True)
 class Retarget(Command):
     """Turn human motions, or other tools' G1 motions, into G1 motion files."""
 

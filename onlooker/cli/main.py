@@ -38,6 +38,7 @@ COMMANDS = {
     "detect": Entry(flags.Detect, onlooker.detect, summaries.detection),
     "reward": Entry(flags.Reward, onlooker.reward, summaries.reward),
     "score": Entry(flags.Score, onlooker.score, summaries.score),
+    "segment": Entry(flags.Segment, onlooker.segment, summaries.segmented),
     "retarget": Entry(flags.Retarget, onlooker.retarget, summaries.retargeted),
     "deploy": Entry(flags.Deploy, onlooker.deploy, summaries.deployment),
     "calibrate": Entry(flags.Calibrate, onlooker.calibrate, summaries.calibration),

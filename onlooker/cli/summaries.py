@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.replay import ReplayResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
+    from onlooker.workflows.segment import SegmentResult
     from onlooker.workflows.training_result import TrainResult
 
 _MUGS_SHOWN = 10
@@ -149,7 +150,9 @@ def reward(result: RewardResult) -> list[str]:
             + (f", relative to {stage.anchor}" if stage.anchor else "")
             for number, stage in enumerate(result.stage_details, 1)
         ),
+        *(["They may be done in any order."] if result.any_order else []),
         *(f"Left out {name}: {why}" for name, why in result.left_out.items()),
+        *(f"No stage for {name}: {why}" for name, why in result.audit["ignored_objects"].items()),
         f"Audit: {verdict}. {result.audit['note']}",
         f"Reward: {result.reward}",
         f"Report: {result.report}",
@@ -160,7 +163,16 @@ def score(result: ScoreResult) -> list[str]:
     return [
         f"{'Success' if result.success else 'No success'}: progress ends at "
         f"{result.progress[-1]:.2f}, in stage {result.stage[-1] + 1}.",
+        *([f"Why: {result.reason}"] if result.reason else []),
         f"Plot: {result.plot}",
+    ]
+
+
+def segmented(result: SegmentResult) -> list[str]:
+    return [
+        f"{name}: {_count(len(times) + 1, 'subtask')}"
+        + (f", cut at {', '.join(f'{time:.1f}' for time in times)} s" if times else "")
+        for name, times in result.boundaries.items()
     ]
 
 

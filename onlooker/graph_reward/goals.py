@@ -20,6 +20,8 @@ _COVERAGE = 0.995
 _MOST_DEVIATIONS = 6.0
 # The least half-width, in standard deviations of the jitter between mover and anchor.
 _JITTER_WIDTHS = 1.75
+# Boxes from depth can be steadily this far off, in metres, which their jitter does not show.
+_DEPTH_BIAS = (0.006, 0.006, 0.008)
 
 Boxes = SceneGraph[np.ndarray]
 
@@ -90,6 +92,8 @@ def fit_goal(relation: Relation, ends: np.ndarray, travel: float, objects: Objec
     nodes = [node for node in (relation.mover, relation.anchor) if node is not None]
     floor = _JITTER_WIDTHS * float(np.linalg.norm(objects.jitter[nodes]))
     floor = max(floor, _chance(relation.mover, count, objects))
+    if objects.space == "3d":
+        spread = np.maximum(spread, _DEPTH_BIAS)
     return Goal(relation, tuple(center.tolist()), tuple(np.maximum(spread, floor).tolist()))
 
 

@@ -16,12 +16,12 @@ from onlooker.perception.survey import Survey
 from onlooker.perception.tracking import PLAUSIBLE_SCORE, track_object
 
 _MAX_RIVALS = 6
-_RIVAL_SHARE_OF_BEST = 0.35
+_RIVAL_SHARE_OF_BEST = 0.2
 _NAMESAKE_SHARE_OF_BEST = 0.1
 _GOOD_ENOUGH_SHARE = 0.5
 _MAX_AREA_RATIO = 4.0
 _MOVED_SIDES = 0.8
-_STEADY_SHARE = 0.6
+_STEADY_SHARE = 0.4
 _TAKEN_OVERLAP = 0.6
 _PLACE_PULL = 0.5
 
@@ -54,9 +54,9 @@ def identify(
     doubts = []
     by_id = {node.track_id: node for node in nodes}
 
-    def follow(node: Node, start: Start) -> Track:
+    def follow(node: Node, start: Start, *taken: Track) -> Track:
         on_progress(len(tracks) / len(nodes))
-        return track_object(survey.scene(node, list(tracks.values())), *start)
+        return track_object(survey.scene(node, [*tracks.values(), *taken]), *start)
 
     def free(node: Node, index: int) -> list[Detection]:
         return [
@@ -137,12 +137,13 @@ def _choose(
     index: int,
     rivals: Sequence[Detection],
     usual: Track,
-    follow: Callable[[Node, Start], Track],
+    follow: Callable[[Node, Start, Track], Track],
 ) -> tuple[Track, Doubt | None]:
     """The only one that moves, since a task is about that. Failing that, the `usual` track."""
     things = []
     for rival in sorted(rivals[:_MAX_RIVALS], key=_across):
-        track = usual if _holds(usual, index, rival.box) else follow(node, (index, rival))
+        # A rival that is hidden in a hand must not turn into the usual one.
+        track = usual if _holds(usual, index, rival.box) else follow(node, (index, rival), usual)
         # What cannot be followed for long was a trick of one frame.
         if track is usual or (track.state != NodeState.ABSENT).mean() >= _STEADY_SHARE:
             things.append((rival.box, track))

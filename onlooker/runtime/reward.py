@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -112,7 +112,10 @@ def _with_stand_ins(graph: SceneGraph[np.ndarray], names: Sequence[str]) -> Scen
     """Any box will do for objects that no stage looks at."""
     unseen = np.array([name in names for name in graph.track_ids])
     boxes = {name: np.where(unseen[:, None], 1.0, getattr(graph, name)) for name in INPUT_NAMES}
-    return replace(graph, state=np.where(unseen, NodeState.INFERRED, graph.state), **boxes)
+    state = np.where(unseen, NodeState.INFERRED, graph.state)
+    return SceneGraph(
+        graph.nodes, graph.space, graph.times, **boxes, confidence=graph.confidence, state=state
+    )
 
 
 def known_boxes(graph: SceneGraph[np.ndarray]) -> np.ndarray:

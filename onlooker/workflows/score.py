@@ -28,6 +28,8 @@ class ScoreResult:
     """Per frame, the index of the stage under way."""
     success: bool
     plot: Path
+    reason: str
+    """Why it is no success."""
 
 
 def score(
@@ -57,6 +59,7 @@ def score(
         judgement.stage.tolist(),
         judgement.success,
         plot,
+        judgement.reason,
     )
 
 
@@ -79,7 +82,9 @@ def _graph_to_judge(video: Path, judge: Judge, progress: Progress) -> SceneGraph
         graph = judge.graph_of(episode, shown)
     else:
         graph = judge.detected(video, read_video(video), shown)
-    if missing := missing_objects(graph, judge.reward.track_ids):
+    # Lacking some of the objects is no success. Lacking all is more likely the wrong video.
+    missing = missing_objects(graph, judge.reward.track_ids)
+    if len(missing) == len(judge.reward.track_ids):
         raise ObjectNotFoundError(missing, str(video))
     return graph
 

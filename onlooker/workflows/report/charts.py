@@ -141,7 +141,7 @@ def key_frames(shown: Demonstration) -> list[int]:
     """The start, and each stage's end. With few stages, also frames during the motion."""
     per_stage = math.ceil(3 / len(shown.segments))
     frames = [0]
-    for part in shown.segments:
+    for part in sorted(shown.segments, key=lambda part: part.start):
         moving = np.linspace(part.motion_start, part.motion_end - 1, per_stage + 1)[1:-1]
         frames += [*moving.tolist(), part.end - 1]
     chosen = np.linspace(0, len(frames) - 1, min(len(frames), _MAX_KEY_FRAMES))

@@ -66,7 +66,7 @@ class Overlay:
 
     def _draw_stage(self, axes: Axes, frame: int, scale: float) -> None:
         """The path that the stage's mover has taken."""
-        index = max(sum(part.start <= frame for part in self._shown.segments) - 1, 0)
+        index = next((n for n, p in enumerate(self._shown.segments) if p.start <= frame < p.end), 0)
         stage, start = self._stages[index], self._shown.segments[index].motion_start
         if frame < start:
             return
