@@ -30,6 +30,7 @@ from onlooker.perception.live.things import OBJECTS_FILE
 from onlooker.perception.video import Frame, Image, read_video, write_timed_video
 
 FORMAT_VERSION = 1
+RIG_FILE = "rig.toml"
 
 _DESCRIPTION = "episode.json"
 _VIDEO = "video.mp4"
@@ -170,7 +171,7 @@ def check_destination(folder: Path, task: str | None) -> None:
             f"{other.path} shows {other.task or 'an imported recording'}, not "
             f"{task or 'one without a task'}. Choose another --out."
         )
-    ours = {_SET_ASIDE, OBJECTS_FILE, *(episode.name for episode in episodes)}
+    ours = {_SET_ASIDE, OBJECTS_FILE, RIG_FILE, *(episode.name for episode in episodes)}
     if foreign := [path.name for path in folder_contents(folder) if path.name not in ours]:
         raise OnlookerError(
             f"{folder} holds {foreign[0]}, which is no demonstration. Choose a new or empty --out."

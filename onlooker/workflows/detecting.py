@@ -92,7 +92,7 @@ def detect(
         asker: Ask | None = ask_on_terminal if ask and at_a_terminal() else None
     else:
         asker = ask
-    from_depth = has_depth_and_pose(episodes) and not flat
+    from_depth = not flat and has_depth_and_pose(episodes)
     if objects_file and not from_depth:
         raise OnlookerError(
             "--objects-file needs depth and the camera's pose in every episode, and no --flat. "

@@ -13,9 +13,9 @@ from onlooker.core.rig import Rig
 from onlooker.envs.expert import Script
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks.drawer import Drawer
-from onlooker.perception.store import open_episodes
+from onlooker.perception.store import add_episode, open_episodes
 from onlooker.runtime.policy import Policy
-from onlooker.workflows.own_task.scene import scene_task
+from onlooker.workflows.own_task.scene import rig_shown, scene_task
 from onlooker.workflows.reward import load_reward
 
 RIG = replace(Rig(), camera=Rig().camera.scaled(0.5))
@@ -65,6 +65,13 @@ def test_the_drawers_demonstrator_succeeds_in_the_rebuilt_scene(drawer_run, tmp_
         simulation.step(script.command(step * simulation.period))
     assert Drawer().success(simulation.scene).float().mean() >= 0.8
     assert simulation.success().float().mean() >= 0.7
+
+
+def test_without_depth_the_table_is_where_the_recordings_rig_put_it(tmp_path):
+    episode = add_episode(tmp_path, source="plain", times=[0, 1], frames=None, camera=RIG.camera)
+    rig = rig_shown(replace(episode, table_height=0.1), Rig())
+    assert (rig.table_height, rig.arm.workspace_low[2]) == pytest.approx((0.1, 0.112))
+    assert rig.camera == RIG.camera
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,9 @@ def completed(scene: str, rebuilt: str) -> str:
     movable = {
         body.get("name")
         for body in root.iterfind("worldbody/body")
-        if body.get("mocap") == "true" or body.find("freejoint") is not None
+        if body.get("mocap") == "true"
+        or body.findall("freejoint")
+        or body.findall("joint[@type='free']")
     }
     custom = SubElement(root, "custom")
     for entry in ours.iterfind("custom/*"):

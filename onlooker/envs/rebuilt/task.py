@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 MAX_BYTES = 1_000_000
 
+_PLANE = mujoco.mjtGeom.mjGEOM_PLANE
 _MAX_DEPTH = 32
 _CANDIDATES = 16
 _AT_REST = 0.02
@@ -56,11 +57,17 @@ class SceneTask(Task):
         parse_scene(mjcf)
         self.mjcf, self._goals = mjcf, tuple(goals)
         try:
-            self._model = model = mujoco.MjSpec.from_string(mjcf).compile()
+            self._model = model = self._spec().compile()
             self.spec(Rig()).compile()
         except ValueError as error:
             raise OnlookerError(f"MuJoCo refuses the scene ({error}). Correct that.") from error
         drawn_geoms(model)
+        table = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_GEOM, "table")
+        if table >= 0 and (model.geom_bodyid[table] or model.geom_type[table] != _PLANE):
+            raise OnlookerError(
+                "The geom named table is moved to the rig's height, so it must be a plane directly "
+                "in the worldbody. Give yours another name."
+            )
         bodies = [model.body(body).name for body in range(1, model.nbody)]
         if missing := [name for name in names if name not in bodies]:
             raise OnlookerError(
@@ -84,10 +91,9 @@ class SceneTask(Task):
         return {"mjcf": self.mjcf, "objects": names, "goals": list(map(asdict, self._goals))}
 
     def spec(self, rig: Rig) -> mujoco.MjSpec:
-        spec = mujoco.MjSpec.from_string(self.mjcf)
+        spec = self._spec()
         if spec.geom("table") is None:
-            plane = mujoco.mjtGeom.mjGEOM_PLANE
-            spec.worldbody.add_geom(name="table", type=plane, size=(2, 2, 0.1))
+            spec.worldbody.add_geom(name="table", type=_PLANE, size=(2, 2, 0.1))
         return add_panda(spec, rig)
 
     def arrange(self, scene: Scene) -> None:
@@ -121,6 +127,12 @@ class SceneTask(Task):
 
     def demonstrate(self, scene: Scene, script: Script) -> None:
         raise OnlookerError("A rebuilt scene has no scripted demonstrator. Record your own.")
+
+    def _spec(self) -> mujoco.MjSpec:
+        spec = mujoco.MjSpec.from_string(self.mjcf)
+        # Bodies are found by name, so none may be merged into its parent.
+        spec.compiler.fusestatic = False
+        return spec
 
     def _holds(self, goal: Region, scene: Scene) -> Tensor:
         offset = scene.position(goal.mover) - (scene.position(goal.anchor) if goal.anchor else 0)

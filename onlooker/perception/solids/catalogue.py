@@ -5,6 +5,7 @@ from __future__ import annotations
 import colorsys
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -39,6 +40,21 @@ def match_solids(episodes: Sequence[Sequence[Solid]]) -> list[Sightings]:
             else:
                 objects.append({number: solid})
     return sorted((seen for seen in objects if 2 * len(seen) > len(episodes)), key=_leaves_at)
+
+
+def look_alikes_among(things: Sequence[Thing], solids: Sequence[Solid]) -> dict[str, Solid]:
+    """Described things of one colour, told apart by size and by the order that they move in."""
+    ours = colour_features(np.array([thing.colours[0] for thing in things]))
+    alike = np.linalg.norm(ours[:, None] - ours[..., None], axis=0) < SAME_COLOUR
+    ordered = sorted(solids, key=lambda solid: _leaves_at({0: solid}))
+    costs = np.full((len(things), len(ordered)), _NO_MATCH)
+    for row, (column, solid) in product(np.flatnonzero(alike.sum(0) > 1), enumerate(ordered)):
+        colour = np.linalg.norm(colour_features(solid.colours[0][None])[:, 0] - ours[:, row])
+        if colour < 2 * SAME_COLOUR:
+            unlike = np.abs(np.sort(solid.shape.size) - np.sort(things[row].size)).max()
+            costs[row, column] = math.tanh(unlike / 0.02) + math.tanh(0.1 * (row - column) ** 2)
+    pairs = zip(*linear_sum_assignment(costs), strict=True)
+    return {things[row].name: ordered[col] for row, col in pairs if costs[row, col] < _NO_MATCH}
 
 
 def usually_moves(seen: Sightings) -> bool:

@@ -12,7 +12,12 @@ from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.live.things import HAND, Thing
-from onlooker.perception.solids.catalogue import describe, match_solids, usually_moves
+from onlooker.perception.solids.catalogue import (
+    describe,
+    look_alikes_among,
+    match_solids,
+    usually_moves,
+)
 from onlooker.perception.solids.finding import Solid, solids_in
 from onlooker.perception.solids.following import follow, placement_of
 from onlooker.perception.solids.grips import with_grips
@@ -63,6 +68,7 @@ def solid_graphs(
         known = {
             t.name: seen[number] for t, seen in zip(things, objects, strict=False) if number in seen
         }
+        known = known if objects else look_alikes_among(things, survey.solids)
         views = views_of(episode, frames_to_read(episode))
         graphs.append(follow(views, survey.start, survey.solids, things, known, survey.rig))
     names = {thing.name: thing.name for thing in things}
@@ -92,7 +98,7 @@ def _survey(episode: Episode) -> Survey:
     views = list(views_of(episode, [*first, *later]))
     start = still_of(views[: len(first)])
     rig = Rig(table_height=table_height_in(start, episode))
-    return Survey(replace(start), solids_in(start, views[1:], rig), rig)
+    return Survey(replace(start), solids_in(start, views[1:] or views, rig), rig)
 
 
 def _involved(moves: Sequence[bool], graphs: Sequence[Graph]) -> list[str]:
@@ -111,10 +117,16 @@ def _involved(moves: Sequence[bool], graphs: Sequence[Graph]) -> list[str]:
             near.append(known[node] and (np.abs(local) < reach / 2 + _BESIDE).all(0).any())
         return np.array([near[0], sum(near[1:]) > 1 or near[-1]])
 
+    def anything_moves(graph: Graph) -> bool:
+        known = graph.center[(graph.state[:, :-1] != NodeState.ABSENT).all(1), :-1]
+        return bool(len(known) and np.ptp(known, axis=0).max() > _BESIDE)
+
+    # An aborted take says nothing of where things end.
+    graphs = list(filter(anything_moves, graphs)) or graphs
     return [
         name
         for node, name in enumerate(names[:-1])
-        if moves[node] or np.mean([beside(graph, node) for graph in graphs], axis=0).max() > 0.7
+        if moves[node] or np.mean([beside(graph, node) for graph in graphs], axis=0).max() > 0.6
     ]
 
 

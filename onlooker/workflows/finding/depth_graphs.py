@@ -8,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.core.scene_graph import SceneGraph
+from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.live.things import OBJECTS_FILE, read_things, write_things
 from onlooker.perception.prompts import Prompt
 from onlooker.perception.solids.graphs import solid_graphs
@@ -17,9 +18,17 @@ from onlooker.perception.solids.naming import names_for
 from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode
 
+_LEAST_SHARE_OF_EPISODES = 0.25
+
 
 def has_depth_and_pose(episodes: Sequence[Episode]) -> bool:
-    return all(episode.has_depth and has_pose(episode) for episode in episodes)
+    lacking = [episode for episode in episodes if not (episode.has_depth and has_pose(episode))]
+    if 0 < len(lacking) < len(episodes):
+        raise OnlookerError(
+            f"{len(lacking)} of the {len(episodes)} episodes lack depth or the camera's pose, first "
+            f"{lacking[0].name} ({lacking[0].source}). Remove them, or run `onlooker detect --flat`."
+        )
+    return not lacking
 
 
 def depth_graphs(
@@ -34,10 +43,24 @@ def depth_graphs(
 
     The objects are written beside the episodes, and the caller holds their folder's lock.
     """
-    given = read_things(objects_file) if objects_file else ()
+    given, ours = (
+        read_things(objects_file) if objects_file else (),
+        episodes[0].path.parent / OBJECTS_FILE,
+    )
+    in_place = objects_file is not None and objects_file.resolve() == ours.resolve()
+    if in_place and (objects or prompts):
+        raise OnlookerError(f"That would rewrite {ours}. Give --objects-file a copy of it.")
     namer = partial(names_for, objects, prompts, episodes, device) if objects or prompts else None
     things, graphs = solid_graphs(episodes, given, namer, progress)
-    write_things(episodes[0].path.parent / OBJECTS_FILE, things)
+    for node, thing in enumerate(things):
+        found = np.mean([(graph.state[:, node] != NodeState.ABSENT).any() for graph in graphs])
+        if found < _LEAST_SHARE_OF_EPISODES:
+            raise OnlookerError(
+                f"{thing.name!r} was found in {found:.0%} of the episodes. Check its colours and "
+                f"size in {objects_file}, or leave --objects-file out."
+            )
+    if not in_place:
+        write_things(ours, things)
     return graphs
 
 

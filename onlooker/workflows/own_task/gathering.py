@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -12,13 +13,11 @@ from onlooker.core.progress import Progress
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.solids.grips import with_grips
 from onlooker.perception.solids.views import has_pose
-from onlooker.perception.store import Episode, is_demonstrations, open_episodes
+from onlooker.perception.store import RIG_FILE, Episode, is_demonstrations, open_episodes
 from onlooker.sim2real.seeing.objects import bundled_objects_file
 from onlooker.workflows.finding.depth_graphs import depth_graphs, has_depth_and_pose
 from onlooker.workflows.importing import import_demonstrations
 from onlooker.workflows.run_folder import DEMOS, OwnInputs, RunConfig, copy_episodes
-
-RIG_FILE = "rig.toml"
 
 
 def rig_beside(recordings: Path) -> Path | None:
@@ -31,6 +30,8 @@ def gather(run: Path, config: RunConfig, progress: Progress) -> list[Episode]:
         copy_episodes(open_episodes(source), run)
     elif not is_demonstrations(demos):
         import_demonstrations([source], demos, rig=_path(inputs.rig), progress=progress)
+    if inputs.rig:
+        shutil.copyfile(inputs.rig, demos / RIG_FILE)
     episodes = open_episodes(demos)
     graphs = [g for episode in episodes if (g := episode.graph()) and g.space == "3d"]
     named = all(set(inputs.objects) <= set(graph.track_ids) for graph in graphs)

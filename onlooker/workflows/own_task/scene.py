@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +23,8 @@ from onlooker.workflows.run_folder import DEMOS
 
 SCENE_FILE = "scene.xml"
 _SAME_HEIGHT = 0.002
+
+_log = logging.getLogger(__name__)
 
 
 def read_scene(path: Path) -> str:
@@ -48,13 +51,14 @@ def rig_shown(episode: Episode, rig: Rig) -> Rig:
         return rig
     if rig.camera == Rig().camera:
         rig = replace(rig, camera=episode.camera)
+    height = rig.table_height or episode.table_height
     if episode.has_depth:
         height = table_height_in(next(views_of(episode, [0])), episode)
-        if abs(rise := round(height - rig.table_height, 4)) > _SAME_HEIGHT:
-            x, y, z = rig.arm.workspace_low
-            arm = replace(rig.arm, workspace_low=(x, y, z + rise))
-            rig = replace(rig, table_height=rig.table_height + rise, arm=arm)
-    return rig
+    if abs(rise := round(height - rig.table_height, 4)) <= _SAME_HEIGHT:
+        return rig
+    x, y, z = rig.arm.workspace_low
+    arm = replace(rig.arm, workspace_low=(x, y, z + rise))
+    return replace(rig, table_height=rig.table_height + rise, arm=arm)
 
 
 def scene_task(
@@ -64,6 +68,11 @@ def scene_task(
     file, names = run / SCENE_FILE, reward.track_ids
     if file.exists():
         source, scene = file, read_scene(file)
+        given = Path(own_scene or file)
+        if given.is_file() and given.stat().st_mtime > file.stat().st_mtime:
+            _log.warning(
+                "%s has changed, but this run goes on in %s. Begin a new one.", given, file
+            )
     else:
         _require_reach(reward, demos, rig)
         looks = {thing.name: Look(thing.colours[0], thing.round) for thing in things_of(run)}

@@ -143,8 +143,15 @@ OWN_SCENE = """<mujoco><worldbody>
 </worldbody></mujoco>"""
 
 
-def test_a_users_scene_keeps_its_shapes_and_takes_the_demonstrated_starts():
-    scene = completed(OWN_SCENE, rebuilt(demos_of(TRAY, into_tray), "block"))
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<freejoint/>", '<joint type="free"/>'),
+        ("<worldbody>", '<compiler fusestatic="true"/><worldbody>'),
+    ],
+)
+def test_a_users_scene_keeps_its_shapes_and_takes_the_demonstrated_starts(old, new):
+    scene = completed(OWN_SCENE.replace(old, new), rebuilt(demos_of(TRAY, into_tray), "block"))
     simulation = Simulation(SceneTask(scene, list(TRAY), []), 50, rig=Rig(table_height=-0.1))
     assert mujoco.mjtGeom.mjGEOM_SPHERE in simulation.model.geom_type
     mean = simulation.scene.position("block").mean(0)
@@ -161,6 +168,7 @@ def test_a_users_scene_keeps_its_shapes_and_takes_the_demonstrated_starts():
         ("</mujoco>", "", "not XML"),
         ("mujoco>", "robot>", "not <mujoco>"),
         ("<freejoint/>", "", "cannot move"),
+        ("<worldbody>", '<worldbody><geom name="table" type="box" size="1 1 0.05"/>', "a plane"),
         ("sphere", "ellipsoid", "MuJoCo refuses"),
         ("<freejoint/>", "<body>" * 40 + "</body>" * 40, "nested"),
         (

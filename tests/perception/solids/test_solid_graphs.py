@@ -1,12 +1,15 @@
 """Rendered RGB-D takes, against the simulator's truth."""
 
+import csv
 import math
+import shutil
 from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
 
+import onlooker
 from examples.own_task.camera import RgbdCamera
 from examples.own_task.scenes import Bowl, Slide, Stack
 from onlooker import OnlookerError
@@ -93,10 +96,40 @@ def test_look_alikes_keep_their_identities_when_one_is_put_on_the_other(tmp_path
     episodes, truths = filmed(Twins(), tmp_path)
     things, graphs = solid_graphs(episodes)
     assert [thing.name for thing in things] == ["red block", "red block 2"]
-    for graph, truth in zip(graphs, truths, strict=True):
+    described = solid_graphs(episodes[1:], things)[1]
+    for graph, truth in zip(graphs + described, truths + truths[1:], strict=True):
         assert graph.center[[0, -1], 0] == pytest.approx(truth["top"][[0, -1]], abs=0.01)
         assert graph.center[[0, -1], 1] == pytest.approx(truth["base"][[0, -1]], abs=0.01)
         assert (graph.state[:, :2] != NodeState.ABSENT).all()
+
+
+def test_detect_survives_an_aborted_take_and_loses_nothing_to_bad_flags(tmp_path):
+    demos = tmp_path / "demos"
+    episodes, truths = filmed(Stack(), demos)
+    shutil.copytree(
+        filmed(Stack(), tmp_path / "aborted", slice(1))[0][0].path, demos / "episode_0002"
+    )
+    result = onlooker.detect(demos, csv=tmp_path / "tracks.csv")
+    assert result.proposed == ["red block", "blue block"]
+    first = next(csv.DictReader((tmp_path / "tracks.csv").read_text().splitlines()))
+    assert [float(first[axis]) for axis in "xyz"] == pytest.approx(truths[0]["top"][0], abs=0.005)
+
+    kept = [demos / "objects.toml", episodes[0].path / "graphs.npz"]
+    before = [path.read_bytes() for path in kept]
+    shutil.rmtree(demos / "episode_0001")
+    (tmp_path / "cup.toml").write_text('[cup]\nsize = [0.1, 0.1, 0.1]\ncolours = ["#20c020"]')
+    x, y = RIG.camera.project(truths[0]["top"][0])
+    for flags, cause in [
+        ({"objects_file": tmp_path / "cup.toml"}, "'cup' was found in 0%"),
+        ({"objects_file": kept[0], "objects": "red block"}, "would rewrite"),
+        ({"prompt": [f"a@{x},{y}", f"b@{x + 1},{y}"]}, "Two prompts"),
+    ]:
+        with pytest.raises(OnlookerError, match=cause):
+            onlooker.detect(demos, **flags)
+    shutil.rmtree(demos / "episode_0002/depth")
+    with pytest.raises(OnlookerError, match="lack depth.*episode_0002"):
+        onlooker.detect(demos)
+    assert [path.read_bytes() for path in kept] == before
 
 
 def test_takes_in_which_nothing_moves_are_refused_with_what_was_found(tmp_path):
