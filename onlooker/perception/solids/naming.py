@@ -39,8 +39,8 @@ def names_for(
     if len(chosen) < len(prompts):
         raise OnlookerError(
             "Two prompts are on what the depth shows as one object. It shows: "
-            f"{'; '.join(_in_words(thing, graphs[0]) for thing in things)}. Parts of one colour, or "
-            "that never move apart, are one. Point at others, or give --objects-file."
+            f"{'; '.join(_in_words(thing, graphs[0]) for thing in things)}. Parts of one colour, "
+            "or that never move apart, are one. Point at others, or give --objects-file."
         )
     for node in nodes[len(prompts) :]:
         numbered = [

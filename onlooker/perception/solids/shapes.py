@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from onlooker.core import panda
 from onlooker.perception.live.fitting import Placement, turn_of_sides
 from onlooker.perception.solids.parts import ABOVE_TABLE
 
@@ -40,11 +41,6 @@ def measure(points: np.ndarray, table_height: float) -> Shape:
     yaw = turn_of_sides(points)
     local = Placement(np.zeros(3), yaw).local(points)
     low, high = np.quantile(local, (_STRAY, 1 - _STRAY), axis=1)
-    for axis in (0, 1):
-        for ends in (low, high):
-            # A face that looks at the camera lies in the middle of its noisy points.
-            if (face := np.abs(local[axis] - ends[axis]) < 1.5 * _NOISE).mean() > _FACE_SHARE:
-                ends[axis] = np.median(local[axis, face])
     low[2], high[2] = bottom, top
     size = np.maximum(high - low, _LEAST_SIDE)
     reach = np.linalg.norm((local[:2] - (low + high)[:2, None] / 2) / size[:2, None] * 2, axis=0)
@@ -53,9 +49,19 @@ def measure(points: np.ndarray, table_height: float) -> Shape:
     hollow = not len(middle) or np.quantile(middle, 0.9) < high[2] - _HOLLOW_DEPTH
     if is_round:
         size[:2] = size[:2].max()
-    elif size[1] > size[0]:
+    elif size[:2].max() < panda.MAX_OPENING:
+        # A small block's noise would make it look oblong.
+        size[:2] = [_between_faces(local[axis], low[axis], high[axis]) for axis in (0, 1)]
+    if size[1] > size[0]:
         size, yaw = size[[1, 0, 2]], yaw + math.pi / 2
     return Shape(size, yaw, bool(is_round), bool(hollow))
+
+
+def _between_faces(along: np.ndarray, *ends: float) -> float:
+    """A face that looks at the camera lies in the middle of its noisy points."""
+    faces = [(end, along[np.abs(along - end) < 1.5 * _NOISE]) for end in ends]
+    low, high = (np.median(f) if len(f) > _FACE_SHARE * len(along) else end for end, f in faces)
+    return max(float(high - low), _LEAST_SIDE)
 
 
 def _ball_diameter(points: np.ndarray) -> float | None:

@@ -25,8 +25,8 @@ def has_depth_and_pose(episodes: Sequence[Episode]) -> bool:
     lacking = [episode for episode in episodes if not (episode.has_depth and has_pose(episode))]
     if 0 < len(lacking) < len(episodes):
         raise OnlookerError(
-            f"{len(lacking)} of the {len(episodes)} episodes lack depth or the camera's pose, first "
-            f"{lacking[0].name} ({lacking[0].source}). Remove them, or run `onlooker detect --flat`."
+            f"{len(lacking)} of {len(episodes)} episodes lack depth or the camera's pose, first "
+            f"{lacking[0].name} ({lacking[0].source}). Remove them, or use `detect --flat`."
         )
     return not lacking
 

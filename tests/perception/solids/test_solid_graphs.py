@@ -127,7 +127,7 @@ def test_detect_survives_an_aborted_take_and_loses_nothing_to_bad_flags(tmp_path
         with pytest.raises(OnlookerError, match=cause):
             onlooker.detect(demos, **flags)
     shutil.rmtree(demos / "episode_0002/depth")
-    with pytest.raises(OnlookerError, match="lack depth.*episode_0002"):
+    with pytest.raises(OnlookerError, match=r"lack depth.*episode_0002"):
         onlooker.detect(demos)
     assert [path.read_bytes() for path in kept] == before
 
