@@ -238,7 +238,9 @@ def _search(track: _Track, points: np.ndarray, scene: Surfaces) -> Fit | None:
 
 def _fit_afresh(track: _Track, points: np.ndarray, image: DepthImage) -> Fit:
     yaw = 0.0 if track.thing.round else fit_yaw(points, track.size, track.thing.heading)
-    return fit_box(points, track.size, yaw, image, points.mean(1))
+    # Where its top is covered, it most likely stands on the table.
+    guess = np.array([*points[:2].mean(1), image.table_height + track.size[2] / 2])
+    return fit_box(points, track.size, yaw, image, guess)
 
 
 def _shows(points: np.ndarray, size: np.ndarray, scene: Surfaces, share: float) -> bool:

@@ -63,6 +63,7 @@ def test_a_lid_is_told_from_its_box_and_held_by_its_knob(tmp_path):
     write_things(tmp_path / "objects.toml", things)
     assert read_things(tmp_path / "objects.toml") == tuple(things)
     again = solid_graphs(episodes[:1], things)[1][0]
+    assert again.center[:, 1, 2] == pytest.approx(0.03, abs=0.003)
     assert again.center[:, :2] == pytest.approx(graphs[0].center[:, :2], abs=0.01)
 
 
