@@ -48,7 +48,9 @@ def look_alikes_among(things: Sequence[Thing], solids: Sequence[Solid]) -> dict[
     alike = np.linalg.norm(ours[:, None] - ours[..., None], axis=0) < SAME_COLOUR
     ordered = sorted(solids, key=lambda solid: _leaves_at({0: solid}))
     costs = np.full((len(things), len(ordered)), _NO_MATCH)
-    for row, (column, solid) in product(np.flatnonzero(alike.sum(0) > 1), enumerate(ordered)):
+    for row, (column, solid) in product(
+        np.flatnonzero(alike.sum(0) > 1).tolist(), enumerate(ordered)
+    ):
         colour = np.linalg.norm(colour_features(solid.colours[0][None])[:, 0] - ours[:, row])
         if colour < 2 * SAME_COLOUR:
             unlike = np.abs(np.sort(solid.shape.size) - np.sort(things[row].size)).max()
