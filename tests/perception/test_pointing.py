@@ -91,7 +91,7 @@ def test_two_prompts_of_one_name_are_found_again_in_a_new_video(
 
     write_json(tmp_path / "reward.json", {"format_version": 1, "detector": "blobs"})
     judging.keep_examples(open_episodes(demos), tmp_path)
-    reward = SimpleNamespace(track_ids=("cap#2", "cap#1"))
+    reward = SimpleNamespace(space="2d", track_ids=("cap#2", "cap#1"))
     monkeypatch.setattr(judging, "Reward", lambda path: reward)
     monkeypatch.setattr("onlooker.perception.owlvit.OwlVit", lambda *_: region_blobs)
     frames = map(Frame, TIMES, film(0.35))
