@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -27,8 +26,6 @@ from onlooker.workflows.train import check_trainable, finish_run
 from onlooker.workflows.training_result import TrainResult, check_budget
 
 DEMONSTRATIONS = 25
-
-_log = logging.getLogger(__name__)
 
 
 def teach(
@@ -88,13 +85,9 @@ def teach(
                 if config.task != OWN:
                     check_trainable(shown, make_task(config.task))
             names = config.inputs.get("objects", ())
-            learned = fit_reward(
+            fit_reward(
                 open_episodes(run / DEMOS), run, objects=names, seed=config.seed, progress=progress
             )
-            for name, why in learned.left_out.items():
-                _log.warning("%s is left out: %s.", name, why)
-            for name, why in learned.audit["ignored_objects"].items():
-                _log.warning("There is no stage for %s: %s.", name, why)
         return finish_run(run, config, started, minutes, episodes, progress)
 
 

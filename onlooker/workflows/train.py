@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import shutil
 import time
 from collections.abc import Sequence
@@ -49,6 +50,8 @@ from onlooker.workflows.run_folder import (
 )
 from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.training_result import TrainResult, check_budget, seconds_left
+
+_log = logging.getLogger(__name__)
 
 
 def train(
@@ -125,6 +128,10 @@ def finish_run(
 ) -> TrainResult:
     """Train, export, evaluate and report, in a locked run that holds its reward."""
     learned = load_reward(run)
+    for name, why in learned.left_out.items():
+        _log.warning("%s is left out: %s.", name, why)
+    for name, why in learned.audit.get("ignored_objects", {}).items():
+        _log.warning("There is no stage for %s: %s.", name, why)
     episodes_shown = _episodes_of(run)
     graphs = [episode.graph() for episode in episodes_shown]
     demos = [(g, cuts) for g, cuts in zip(graphs, learned.segments, strict=True) if g and cuts]
