@@ -1,4 +1,6 @@
-"""Single rotations in numpy, for computers that have neither torch nor scipy."""
+"""Rotations in numpy, for computers that have neither torch nor scipy."""
+
+import math
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,3 +49,15 @@ def rotation_between(start_wxyz: np.ndarray, end_wxyz: np.ndarray) -> np.ndarray
     w, *axis = quat_of(matrix_of(end_wxyz) @ matrix_of(start_wxyz).T)
     half = np.arctan2(np.linalg.norm(axis), abs(w))
     return np.asarray(np.copysign(2, w) * np.array(axis) / np.sinc(half / np.pi))
+
+
+def yaw_of(quat_wxyz: ArrayLike) -> np.ndarray:
+    """The heading of the x axis, for quaternions (..., 4)."""
+    w, x, y, z = np.moveaxis(np.asarray(quat_wxyz, float), -1, 0)
+    return np.asarray(np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z))
+
+
+def mean_turn(angles: ArrayLike, period: float = math.tau) -> float:
+    """The mean of angles that are alike after each `period`."""
+    phase = np.exp(1j * math.tau / period * np.asarray(angles)).mean()
+    return float(np.angle(phase)) * period / math.tau

@@ -13,10 +13,11 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
+from onlooker.core.rotations import mean_turn
 from onlooker.core.stages import Stage
 from onlooker.envs.rebuilt.joints import Joint, joint_of
 from onlooker.envs.rebuilt.shapes import WALL, Box, Shape, shapes_of, support_of
-from onlooker.envs.rebuilt.shown import Demos, Shown, mean_turn, relative, what_is_shown
+from onlooker.envs.rebuilt.shown import Demos, Shown, relative, what_is_shown
 from onlooker.envs.rebuilt.task import FORMAT_VERSION, gap_between, parse_scene
 
 _FURNITURE = 0.2

@@ -10,7 +10,8 @@ from typing import Literal
 import numpy as np
 
 from onlooker.core import panda
-from onlooker.envs.rebuilt.shown import Shown, mean_turn, relative
+from onlooker.core.rotations import mean_turn
+from onlooker.envs.rebuilt.shown import Shown, relative
 
 _OFF_COURSE, _OFF_COURSE_SHARE = 0.008, 0.06
 _LEAST_TURN = 0.4

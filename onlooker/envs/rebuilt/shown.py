@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from onlooker.core.rotations import mean_turn, yaw_of
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.core.stages import Segment, Stage
 from onlooker.runtime.reward import steady_boxes
@@ -70,13 +71,8 @@ def relative(pose: np.ndarray, frame: np.ndarray) -> np.ndarray:
     return np.stack([cos * x + sin * y, cos * y - sin * x, z, yaw], -1)
 
 
-def mean_turn(angles: np.ndarray, period: float = math.tau) -> float:
-    return float(np.angle(np.exp(1j * math.tau / period * angles).mean())) * period / math.tau
-
-
 def _poses(graph: SceneGraph[np.ndarray], node: int) -> np.ndarray:
-    w, x, y, z = graph.quat_wxyz[:, node].T
-    yaw = np.unwrap(np.arctan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z))
+    yaw = np.unwrap(yaw_of(graph.quat_wxyz[:, node]))
     return np.column_stack([graph.center[:, node], yaw])
 
 

@@ -10,6 +10,7 @@ from itertools import product
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from onlooker.core.rotations import mean_turn
 from onlooker.core.scene_graph import has_square_footprint
 from onlooker.perception.live.colours import colour_features, is_pale
 from onlooker.perception.live.things import Thing
@@ -104,7 +105,7 @@ def _mismatch(solid: Solid, seen: Sightings) -> float:
 
 
 def _heading(yaws: Sequence[float], period: float) -> float | None:
-    mean = float(np.angle(np.exp(2j * np.pi * np.array(yaws) / period).mean())) * period / math.tau
+    mean = mean_turn(yaws, period)
     misses = [abs(math.remainder(yaw - mean, period)) for yaw in yaws]
     return round(mean, 2) if np.quantile(misses, 0.9) < _STEADY_HEADING * period else None
 

@@ -10,6 +10,7 @@ from scipy import ndimage
 
 from onlooker.core import panda
 from onlooker.core.rig import Rig
+from onlooker.core.rotations import yaw_of
 from onlooker.core.scene_graph import ARRAY_FIELDS, NodeState, SceneGraph
 from onlooker.perception.live.colours import Palette
 from onlooker.perception.live.fitting import Placement
@@ -67,8 +68,7 @@ def follow(
 
 
 def placement_of(graph: SceneGraph[np.ndarray], frame: int, node: int) -> Placement:
-    w, x, y, z = graph.quat_wxyz[frame, node].tolist()
-    yaw = math.atan2(2 * (w * z + x * y), w * w + x * x - y * y - z * z)
+    yaw = float(yaw_of(graph.quat_wxyz[frame, node]))
     return Placement(graph.center[frame, node].astype(float), yaw)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from scipy import ndimage
 
 from onlooker.core import panda
+from onlooker.core.rotations import mean_turn
 from onlooker.core.scene_graph import NODE_FIELDS, Node, NodeState, SceneGraph, has_square_footprint
 from onlooker.perception.live.fitting import Placement, thinned
 from onlooker.perception.live.things import HAND
@@ -54,7 +55,7 @@ def with_grips(graphs: Sequence[Graph], surfaces: Mapping[str, np.ndarray]) -> l
         period = math.pi / 2 if has_square_footprint(size.tolist()) else math.pi
         period = period if size[:2].min() < _WIDEST else math.pi
         firsts = [placement_of(graph, frames[0], node).yaw + grip.yaw for graph, frames in spells]
-        usual = _nearest(_mean_turn(firsts, period), _EASY_YAW, period)
+        usual = _nearest(mean_turn(firsts, period), _EASY_YAW, period)
         for (graph, frames), first in zip(spells, firsts, strict=True):
             turn = grip.yaw + _nearest(first, usual, period) - first
             _hold(graph, frames, node, grip._replace(yaw=turn))
@@ -129,7 +130,7 @@ def _hint(
                 yaws.append(hand.yaw - box.yaw)
     if len(places) < frames_in_all / 4:
         return None
-    return Fingers(np.median(places, axis=0), _mean_turn(yaws, math.pi))
+    return Fingers(np.median(places, axis=0), mean_turn(yaws, math.pi))
 
 
 def _moved_object(graph: Graph) -> np.ndarray:
@@ -167,11 +168,6 @@ def _with_one_hand(graph: Graph) -> Graph:
     if not graph.ids_with_role("hand"):
         arrays["state"][:, -1], arrays["confidence"][:, -1] = NodeState.ABSENT, 0
     return SceneGraph((*objects.nodes, Node(HAND, HAND, "hand")), "3d", graph.times, **arrays)
-
-
-def _mean_turn(angles: Sequence[float], period: float) -> float:
-    phase = np.exp(1j * math.tau / period * np.array(angles)).mean()
-    return float(np.angle(phase)) * period / math.tau
 
 
 def _nearest(angle: float, to: float, period: float) -> float:
