@@ -1,0 +1,1 @@
+"""MAGICAL's MatchRegions, batched: a wheeled robot pushes blocks into the region of their colour."""
