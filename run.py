@@ -32,7 +32,7 @@ def main(arguments: list[str]) -> int:
     testing = arguments[:1] in (["test"], ["check"])
     extras = {"vision"}
     if testing:
-        extras |= {"dev", "gpu"}  # MuJoCo Warp is tested on its CPU device.
+        extras |= {"dev", "gpu", "maniskill", "sb3"}  # MuJoCo Warp is tested on its CPU device.
     if shutil.which("nvidia-smi"):
         extras.add("gpu")
     programs = prepare(own_environment(), extras)

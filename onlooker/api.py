@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from onlooker.policies.evaluation import Evaluation
     from onlooker.policies.grasping.evaluation import MugEvaluation
     from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
+    from onlooker.workflows.baselines.bench import GordonBench
     from onlooker.workflows.calibrate import CalibrateResult
     from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
@@ -34,6 +35,8 @@ if TYPE_CHECKING:
 
 Device = Literal["auto", "cpu", "cuda"]
 Robot = Literal["panda", "g1"]
+Method = Literal["ours", "gordon", "graphirl", "xirl", "task", "sparse", "equal-cuts", "no-cuts"]
+Learner = Literal["ppo", "sb3-ppo", "sb3-sac"]
 QuatOrder = Literal["wxyz", "xyzw"]
 
 
@@ -52,6 +55,11 @@ def teach(
     resume: bool = False,
     num_envs: int | None = None,
     episodes: int = 200,
+    method: Method | None = None,
+    learner: Learner | None = None,
+    variant: str | None = None,
+    demonstrations: int | None = None,
+    steps: int | None = None,
     progress: Progress = silent,
 ) -> TrainResult:
     """Learn a reward, its stages and a policy from demonstrations, then evaluate and report."""
@@ -71,6 +79,11 @@ def teach(
         resume=resume,
         num_envs=num_envs,
         episodes=episodes,
+        method=method,
+        learner=learner,
+        variant=variant,
+        demonstrations=demonstrations,
+        steps=steps,
         progress=progress,
     )
 
@@ -88,6 +101,8 @@ def train(
     resume: bool = False,
     num_envs: int | None = None,
     episodes: int = 200,
+    learner: Learner | None = None,
+    steps: int | None = None,
     progress: Progress = silent,
 ) -> TrainResult:
     """Train a policy for `mug` or `track`, or on the learned reward in the run folder `reward`."""
@@ -105,6 +120,8 @@ def train(
         resume=resume,
         num_envs=num_envs,
         episodes=episodes,
+        learner=learner,
+        steps=steps,
         progress=progress,
     )
 
@@ -121,6 +138,7 @@ def evaluate(
     without_odometry: bool = False,
     seed: int = 0,
     device: Device = "auto",
+    variant: str | None = None,
     progress: Progress = silent,
 ) -> Evaluation | MugEvaluation | TrackEvaluation:
     """Measure the true success of a run folder, an .onnx file or a bundled policy."""
@@ -137,6 +155,7 @@ def evaluate(
         without_odometry=without_odometry,
         seed=seed,
         device=device,
+        variant=variant,
         progress=progress,
     )
 
@@ -190,6 +209,7 @@ def record(
     host: str = "127.0.0.1",
     port: int = 8080,
     seed: int = 0,
+    variant: str | None = None,
     progress: Progress = silent,
 ) -> RecordResult:
     """Add demonstrations to `out`: by a script, by teleoperation, from a camera or from ROS 2."""
@@ -211,6 +231,7 @@ def record(
         host=host,
         port=port,
         seed=seed,
+        variant=variant,
         progress=progress,
     )
 
@@ -456,8 +477,10 @@ def bench(
     seed: int = 0,
     device: Device = "auto",
     resume: bool = False,
+    tasks: Sequence[str] | None = None,
+    methods: Sequence[str] | None = None,
     progress: Progress = silent,
-) -> MugBench | TrackBench:
+) -> MugBench | TrackBench | GordonBench:
     """Train and measure a method beside its baselines, in one run."""
     from onlooker.workflows.bench import bench
 
@@ -472,6 +495,8 @@ def bench(
         device,
         resume,
         progress,
+        tasks=_names(tasks or ()),
+        methods=_names(methods or ()),
     )
 
 

@@ -36,6 +36,9 @@ ObjectsFile = Annotated[
     Path | None,
     arg(metavar="FILE", help="With depth: the objects' sizes and colours, as in objects.toml."),
 ]
+Variant = Annotated[
+    str | None, arg(metavar="NAME", help="For match-regions: jitter, colour, shape or layout.")
+]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 
 
@@ -59,6 +62,10 @@ class Training(Command):
     """Worlds simulated at once, by default as suits the device."""
     episodes: int = 200
     """Episodes in the final evaluation."""
+    learner: api.Learner | None = None
+    """For a taught task: Onlooker's own PPO, as by default, or one of Stable-Baselines3's."""
+    steps: Annotated[int | None, arg(metavar="INT")] = None
+    """For a taught task: a budget of control steps."""
 
 
 @dataclass(kw_only=True)
@@ -74,6 +81,11 @@ class Teach(Training):
     scene: Annotated[Path | None, arg(metavar="FILE")] = None
     """An MJCF file to practise in, in place of the scene that is rebuilt from --demos."""
     rig: Rig = None
+    method: api.Method | None = None
+    """A baseline's reward in place of ours."""
+    variant: Variant = None
+    demonstrations: Annotated[int | None, arg(metavar="INT")] = None
+    """How many the script shows, by default 25."""
 
 
 @dataclass(kw_only=True)
@@ -81,8 +93,8 @@ class Train(Training):
     """Train a policy for mugs or for the G1, or on a reward that is already learned."""
 
     task: Task
-    reward: Annotated[Path | None, arg(metavar="RUN")] = None
-    """The run folder that holds the reward. `mug` and `track` have their own."""
+    reward: Annotated[Path | None, arg(metavar="RUN|task|sparse")] = None
+    """A run's learned reward, the hand-written one or true success. mug and track need none."""
     rig: Rig = None
     motions: Motions = None
 
@@ -103,6 +115,7 @@ class Evaluate(Command):
     """For track: simulate this MJCF of a G1, with its own shapes and time step."""
     without_odometry: bool = False
     """For track: give the policy no position. Only a fall then fails."""
+    variant: Variant = None
     seed: Seed = 0
     device: Device = "auto"
 
@@ -137,6 +150,7 @@ class Record(Command):
     """A new folder, or demonstrations of the same task to add to."""
     episodes: Annotated[int | None, arg(metavar="INT")] = None
     """How many to add: by default 25 by a script, and otherwise as many as come before you quit."""
+    variant: Variant = None
     teleop: bool = False
     """Move the simulated hand yourself, with keys in the terminal or a browser."""
     camera: Annotated[str | None, arg(metavar="NAME")] = None
@@ -343,13 +357,17 @@ class Bench(Command):
     """Train and measure a method beside its baselines."""
 
     name: Annotated[Positional[str], arg(metavar="NAME")]
-    """The benchmark: mug or track."""
+    """The benchmark: gordon, mug or track."""
     out: Annotated[Path | None, arg(metavar="RUN")] = None
     """The run folder, by default one under runs/."""
     steps: Annotated[int | None, arg(metavar="INT")] = None
-    """For mug: each method's budget of control steps."""
+    """For gordon and mug: each method's budget of control steps."""
     minutes: Annotated[float | None, arg(metavar="FLOAT")] = None
-    """For track: each method's budget of time."""
+    """For gordon and track: each method's budget of time."""
+    tasks: Annotated[list[str] | None, arg(metavar="TASK...")] = None
+    """For gordon: only these tasks."""
+    methods: Annotated[list[str] | None, arg(metavar="NAME...")] = None
+    """For gordon: only these methods."""
     motions: Motions = None
     episodes: int = 200
     """Episodes for each figure."""

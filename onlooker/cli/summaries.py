@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from onlooker.policies.grasping.evaluation import MugEvaluation
     from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
     from onlooker.policies.rates import Rate
+    from onlooker.workflows.baselines.bench import GordonBench
     from onlooker.workflows.calibrate import CalibrateResult
     from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
@@ -67,7 +68,9 @@ def evaluation(result: Evaluation | MugEvaluation | TrackEvaluation) -> list[str
     return lines
 
 
-def benchmark(result: MugBench | TrackBench) -> list[str]:
+def benchmark(result: MugBench | TrackBench | GordonBench) -> list[str]:
+    if hasattr(result, "table"):
+        return [*result.table.splitlines(), result.machine]
     if hasattr(result, "pose_error"):
         return _mug_benchmark(cast("MugBench", result))
     return [

@@ -2,15 +2,20 @@
 
 import gymnasium
 
-from onlooker.envs.tasks import MUG, TASKS, TRACK
+from onlooker.envs.tasks import MUG, REGIONS, TRACK, table_tasks
 
-for _name in TASKS:
+for _name in table_tasks():
     gymnasium.register(
         f"onlooker/{_name}-v0",
         entry_point="onlooker.envs.gym:TaskEnv",
         vector_entry_point="onlooker.envs.gym:TaskVectorEnv",
         kwargs={"task": _name},
     )
+gymnasium.register(
+    f"onlooker/{REGIONS}-v0",
+    entry_point="onlooker.envs.regions.gym:RegionsEnv",
+    vector_entry_point="onlooker.envs.regions.gym:RegionsVectorEnv",
+)
 gymnasium.register(
     f"onlooker/{MUG}-v0",
     entry_point="onlooker.envs.mugs.gym:MugEnv",

@@ -8,7 +8,7 @@ from torch import Tensor
 from onlooker.core import panda
 from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
-from onlooker.envs.rotations import turn, yaw_of, yaw_quat
+from onlooker.envs.rotations import axes_of, turn, yaw_of, yaw_quat
 from onlooker.envs.scene import Scene
 from onlooker.envs.task import TaskObject
 
@@ -29,7 +29,7 @@ class BoxCamera:
     ) -> None:
         self._scene, self._noise, self._generator = scene, rig.box_noise, generator
         model, device = scene.physics.model, scene.physics.device
-        self.nodes = (*[Node(thing.name, thing.name) for thing in objects], HAND)
+        self.nodes = (*[Node(thing.name, thing.label or thing.name) for thing in objects], HAND)
 
         def tensor(values: object, dtype: torch.dtype = torch.float32) -> Tensor:
             return torch.tensor(np.asarray(values), dtype=dtype, device=device)
@@ -41,7 +41,7 @@ class BoxCamera:
         others = model.geom_bodyid[boxes, None] != bodies.repeat(len(_CORNERS))
         self._can_hide = tensor(others, torch.bool)
         self._size = tensor([thing.size for thing in objects])
-        self._corners = self._size[:, None] * tensor(_CORNERS)
+        self._corners = tensor(_CORNERS)
         self._volume = self._size.prod(-1)
         self._eye = tensor(rig.camera.position)
 
@@ -66,8 +66,12 @@ class BoxCamera:
         """Take a frame. An episode's first frame shows everything."""
         physics, arm, noise = self._scene.physics, self._scene.arm, self._noise
         center = physics.xpos[:, self._bodies].float()
-        yaw = yaw_of(physics.xquat[:, self._bodies].float())
-        visible = self._visible_corners(center, yaw)
+        quat = physics.xquat[:, self._bodies].float()
+        yaw = yaw_of(quat)
+        # An upright box grows round a body that tilts.
+        axes = turn(torch.stack(axes_of(quat), -2), -yaw[..., None])
+        size = (axes.abs() * self._size[..., None]).sum(-2)
+        visible = self._visible_corners(center, yaw, size)
         draw = {"generator": self._generator, "device": center.device}
         missed = torch.rand(yaw.shape, **draw) < noise.dropout  # type: ignore[call-overload]
         seen = (visible >= _CORNERS_NEEDED) & ~missed | first_sight
@@ -77,7 +81,7 @@ class BoxCamera:
         lateral = gauss[..., :3] - sight * (gauss[..., :3] * sight).sum(-1, keepdim=True)
         center = center + noise.lateral * lateral + noise.depth * gauss[..., 3:4] * sight
         yaw = yaw + noise.yaw * gauss[..., 4]
-        size = self._size + noise.size * gauss[..., 5:]
+        size = size + noise.size * gauss[..., 5:]
 
         center = torch.where(seen[..., None], center, self._center[:, :-1])
         yaw = torch.where(seen, yaw, self._yaw[:, :-1])
@@ -93,10 +97,11 @@ class BoxCamera:
         clarity = 0.5 + visible / (2 * len(_CORNERS))
         self._confidence[:, :-1] = torch.where(seen, clarity, _INFERRED_CONFIDENCE)
 
-    def _visible_corners(self, center: Tensor, yaw: Tensor) -> Tensor:
+    def _visible_corners(self, center: Tensor, yaw: Tensor, size: Tensor) -> Tensor:
         """Count the sight lines to each object that pass through no other body's box."""
         physics = self._scene.physics
-        corners = (center[:, :, None] + turn(self._corners, yaw[..., None])).flatten(1, 2)
+        corners = turn(size[:, :, None] * self._corners, yaw[..., None])
+        corners = (center[:, :, None] + corners).flatten(1, 2)
         axes = physics.geom_xmat[:, self._boxes].float().mT
         offset = self._eye - physics.geom_xpos[:, self._boxes].float()
         eye = (axes * offset[:, :, None]).sum(-1, keepdim=True)

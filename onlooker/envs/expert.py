@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import downward_quat, yaw_of
@@ -18,6 +19,7 @@ from onlooker.envs.task import Task
 
 _TURN_SPEED = 0.7
 _GRIPPER_SECONDS = 1.3
+_ABOVE = (0.18, 0.22)
 _BATCH = 32
 _MAX_BARREN_BATCHES = 3
 
@@ -55,6 +57,26 @@ class Script:
         self.pause()
         self._add(self._scene.uniform(0, 0.2) + _GRIPPER_SECONDS, self._poses[-1], grasp)
 
+    def take(self, position: Tensor, yaw: Tensor) -> None:
+        """Come down on a grip from above, and grasp."""
+        uniform, point = self._scene.uniform, self._scene.point
+        above = position + point(uniform(-0.01, 0.01), uniform(-0.01, 0.01), 0)
+        above[:, 2] = uniform(*_ABOVE).maximum(position[:, 2] + 0.07)
+        self.move(above, yaw + uniform(-0.06, 0.06))
+        self.move(position + point(0, 0, uniform(-0.002, 0.004)))
+        self.grip(True)
+
+    def put(self, position: Tensor, yaw: Tensor | None, height: Tensor) -> None:
+        """Rise to `height`, cross, come down to `position` and let go."""
+        self.move(_at_height(self.position, height))
+        self.move(_at_height(position, height), yaw)
+        self.move(position)
+        self.let_go()
+
+    def let_go(self, height: float | None = None) -> None:
+        self.grip(False)
+        self.move(_at_height(self.position, height or self._scene.uniform(*_ABOVE)))
+
     def command(self, time: float) -> Command:
         times, poses = torch.stack(self._times, 1), torch.stack(self._poses, 1)
         move = (times <= time).sum(1).clamp(max=times.shape[1] - 1)
@@ -71,6 +93,12 @@ class Script:
         self._grasps.append(grasp)
 
 
+def _at_height(position: Tensor, height: Tensor | float) -> Tensor:
+    lifted = position.clone()
+    lifted[:, 2] = height
+    return lifted
+
+
 @dataclass(frozen=True)
 class Demonstration:
     graph: SceneGraph[NDArray[np.generic]]
@@ -79,9 +107,9 @@ class Demonstration:
     geom_xmat: NDArray[np.float32]
 
 
-def demonstrate(task: Task, seed: int) -> Iterator[Demonstration]:
+def demonstrate(task: Task, seed: int, rig: Rig | None = None) -> Iterator[Demonstration]:
     """Successful scripted episodes, without end."""
-    simulation = Simulation(task, _BATCH, seed=seed)
+    simulation = Simulation(task, _BATCH, seed=seed, rig=rig)
     barren = 0
     while barren < _MAX_BARREN_BATCHES:
         batch = _successful_episodes(simulation)

@@ -1,5 +1,7 @@
 """A task's worlds as a robot meets them: commands in, scene graphs out."""
 
+from typing import Protocol
+
 import torch
 from torch import Tensor
 
@@ -7,11 +9,32 @@ from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.envs.box_camera import BoxCamera
 from onlooker.envs.physics.backends import Backend, make_physics
+from onlooker.envs.robots.panda import Command
 from onlooker.envs.scene import build_model
 from onlooker.envs.task import Task
 from onlooker.envs.worlds import Worlds
 
 _START_SPREAD = (0.4, 0.2, 0.15, 0.2, 0.15, 0.15, 0.4)
+
+
+class ArmWorlds(Protocol):
+    """What a staged policy's practice needs of a `Simulation`, or of another simulator's worlds."""
+
+    num_worlds: int
+    device: torch.device
+    generator: torch.Generator
+
+    def graph(self) -> SceneGraph[Tensor]: ...
+
+    def step(self, command: Command) -> Tensor: ...
+
+    def reset(self, mask: Tensor | None = None) -> None: ...
+
+    def snapshot(self) -> Tensor: ...
+
+    def restore(self, mask: Tensor, rows: Tensor) -> None: ...
+
+    def check_capacity(self) -> None: ...
 
 
 class Simulation(Worlds):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from torch import Tensor
 
 from onlooker.core.camera import Vector
+from onlooker.core.errors import OnlookerError
 
 if TYPE_CHECKING:
     import mujoco
@@ -24,6 +25,22 @@ class TaskObject:
 
     name: str
     size: Vector
+    label: str | None = None
+    """What it has in common with those that look like it. By default, its name."""
+
+
+@dataclass(frozen=True)
+class WrittenStep:
+    """What a hand-written reward knows of one step, from the true state."""
+
+    body: str
+    grip: Tensor
+    grip_yaw: Tensor
+    grip_period: float
+    """The turn of the hand after which the grip is the same."""
+    left: Tensor
+    """How far the body has still to go, by a way that is clear."""
+    done: Tensor
 
 
 class Task(ABC):
@@ -55,3 +72,7 @@ class Task(ABC):
     @abstractmethod
     def demonstrate(self, scene: Scene, script: Script) -> None:
         """Write the scripted expert's moves for the worlds as they now stand."""
+
+    def written_steps(self, scene: Scene) -> list[WrittenStep]:
+        """The steps in order, for the hand-written baseline only."""
+        raise OnlookerError(f"{self.name} has no hand-written reward. Choose another --method.")

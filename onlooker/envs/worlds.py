@@ -63,6 +63,9 @@ class Worlds(ABC):
         self.spoiled |= faulty
         return faulty
 
+    def check_capacity(self) -> None:
+        self.physics.check_capacity()
+
     def snapshot(self) -> Tensor:
         """Each world's whole state as one row, which `restore` can put in any world."""
         dtype = self.physics.qpos.dtype

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from onlooker.graph_reward.examples import Example, stage_places
+from onlooker.graph_reward.goals import resting_places
 from onlooker.graph_reward.moves import Move
+from onlooker.graph_reward.relations import Relation
 from onlooker.graph_reward.tracks import Demonstration, Objects
 
 Kind = Literal["cut_short", "failed", "another_task", "missing_object"]
@@ -113,7 +115,8 @@ def stray_ends(
     """Those that leave a stage's mover elsewhere. All of them, if there is no common place."""
     relation, starts, ends = stage_places(examples.values(), stage, objects)
     goal = np.median(ends, axis=0)
-    miss = np.linalg.norm(ends - goal, axis=-1)
+    places = [goal, *_look_alikes_places(examples.values(), relation, objects)]
+    miss = np.linalg.norm(ends[:, None] - np.stack(places), axis=-1).min(axis=1)
     typical, travel = np.median(miss), np.median(np.linalg.norm(ends - starts, axis=-1))
     name = objects.track_ids[relation.mover]
     if typical > _SCATTERED * travel:
@@ -131,6 +134,20 @@ def stray_ends(
         for row, index in enumerate(examples)
         if stray[row]
     }
+
+
+def _look_alikes_places(
+    examples: Collection[Example], relation: Relation, objects: Objects
+) -> list[np.ndarray]:
+    """Where objects like the relation's mover usually end. It may go to any of those places."""
+    return [
+        np.median(
+            resting_places(replace(relation, mover=move.mover), [e.after(stage) for e in examples]),
+            axis=0,
+        )
+        for stage, move in enumerate(next(iter(examples)).moves)
+        if objects.look_alike(move.mover, relation.mover) and move.mover != relation.anchor
+    ]
 
 
 def _length(demo: Demonstration) -> float:

@@ -18,6 +18,7 @@ def export_reward(reward: GraphReward, path: Path) -> None:
         "track_ids": reward.track_ids,
         "space": reward.space,
         "any_order": reward.any_order,
+        "look_alikes": reward.look_alikes,
         "stages": [
             asdict(stage) | {"completion": asdict(model.completion)}
             for stage, model in zip(reward.stages, reward.models, strict=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from onlooker.core.stages import Segment
 from onlooker.graph_reward.audit import audit_reward
 from onlooker.graph_reward.curation import Disagreement
 from onlooker.graph_reward.discovery import cut_segments, discover
+from onlooker.graph_reward.look_alikes import find_look_alikes, in_order_of_moving
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.tracks import LEAST_FRAMES, prepare
 from onlooker.graph_reward.training import Recipe, train_reward
@@ -51,7 +52,11 @@ def learn_reward(
     """
     names = tuple(names or (f"demonstration {index}" for index in range(len(demos))))
     progress("reward", 0.0, "finding the stages")
+    look_alikes = find_look_alikes(demos)
+    demos = [in_order_of_moving(graph, look_alikes) for graph in demos]
     objects, usable, unusable = prepare(demos, names)
+    kept = tuple(group for group in look_alikes if set(group) <= set(objects.track_ids))
+    objects = replace(objects, look_alikes=kept)
     odd = {
         index: Disagreement("missing_object", why)
         if len(demos[index]) >= LEAST_FRAMES

@@ -15,12 +15,13 @@ from torch import Tensor, nn
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, check_version
+from onlooker.core.look_alikes import Groups
 from onlooker.core.scene_graph import SceneGraph, Space
 from onlooker.core.stages import Stage
 from onlooker.graph_reward.encoder import EMBEDDING, GraphEncoder
 from onlooker.graph_reward.goals import Goal
 from onlooker.graph_reward.relations import Relation, into_heading, yaw_of
-from onlooker.runtime.reward import Completion, Judgement, follow_stages, steady_boxes
+from onlooker.runtime.reward import Completion, Judgement, judge_as_sets, steady_boxes
 
 _FORMAT_VERSION = 1
 # Pooling weights of objects that have moved by a stage, and of those that only anchor a goal.
@@ -53,6 +54,7 @@ class GraphReward(nn.Module):
     """Progress and goal tests of every stage, for a batch of scenes. It has no memory.
 
     A stage sees only the objects that have moved by then and their anchors. Hands are no input.
+    Look-alikes are taken as they are named: whoever calls chooses which is which.
     """
 
     pooling: Tensor
@@ -72,8 +74,10 @@ class GraphReward(nn.Module):
         space: Space,
         has_heading: Sequence[bool],
         models: Sequence[StageModel],
+        look_alikes: Sequence[Sequence[str]] = (),
     ) -> None:
         super().__init__()
+        self.look_alikes: Groups = tuple(map(tuple, look_alikes))
         self.track_ids, self.space, self.models = tuple(track_ids), space, tuple(models)
         self._has_heading = tuple(has_heading)
         goals = [model.goal for model in models]
@@ -96,6 +100,15 @@ class GraphReward(nn.Module):
         embedding = self.encoder.dense(boxes, edges, self.pooling)
         distance = torch.linalg.vector_norm(embedding - self.goal_embedding, dim=-1)
         return 1 - distance.T, ((miss.abs() - self._half_width).amax(-1) <= 0).T
+
+    def beyond_goals(self, center: Tensor, quat_wxyz: Tensor) -> Tensor:
+        """How far each stage's mover is outside its goal, (B, K)."""
+        heading = torch.stack(yaw_of(quat_wxyz.permute(2, 1, 0)))
+        fields = nn.functional.pad(torch.cat([center.permute(2, 1, 0), heading]), (0, 0, 0, 1))
+        offset = fields[:3, self._node[:, 0]] - fields[:3, self._origin[:, 0]]
+        cos, sin = (fields[3:] + self._base_frame[6:])[:, self._axes[:, 0]]
+        miss = (into_heading(offset, cos, sin) - self._rest[:, :, 0]).permute(2, 1, 0)
+        return (miss.abs() - self._half_width[:, 0]).clamp(min=0).amax(-1)
 
     def stage_graphs(
         self, center: Tensor, size: Tensor, quat_wxyz: Tensor
@@ -134,8 +147,8 @@ class GraphReward(nn.Module):
         """Follow the stages through a sequence in time, as the exported reward does."""
         steady = steady_boxes(graph.select(self.track_ids))
         completions = [model.completion for model in self.models]
-        return follow_stages(
-            steady, *self.per_stage(steady), self.stages, completions, self.any_order
+        return judge_as_sets(
+            steady, self.per_stage, self.stages, completions, self.any_order, self.look_alikes
         )
 
     def save(self, path: Path) -> None:
@@ -144,6 +157,7 @@ class GraphReward(nn.Module):
             "track_ids": self.track_ids,
             "space": self.space,
             "has_heading": self._has_heading,
+            "look_alikes": self.look_alikes,
             "stages": [asdict(model) for model in self.models],
         }
         with atomic_path(path) as temporary:
@@ -163,9 +177,8 @@ class GraphReward(nn.Module):
                 goal = Goal(Relation(**goal["relation"]), *region, goal.get("any_order", False))
                 models.append(StageModel(goal, stage["travel"], Completion(**stage["completion"])))
             with torch.random.fork_rng(devices=[]):
-                reward = GraphReward(
-                    saved["track_ids"], saved["space"], saved["has_heading"], models
-                )
+                objects = saved["track_ids"], saved["space"], saved["has_heading"]
+                reward = GraphReward(*objects, models, saved.get("look_alikes", ()))
             reward.load_state_dict(weights)
         except (
             OSError,

@@ -56,6 +56,12 @@ class StageScenes:
             clips.append(self._motions[index][frames.round().astype(int)])
         return concatenate(clips)
 
+    def at_start(self, count: int) -> Boxes:
+        """Scenes with the mover where the demonstrated routes begin."""
+        first = concatenate([motion[:1] for motion in self._motions])
+        starts, rows = self.routes.points[:, 0], np.arange(count)
+        return self._placed(first[rows % len(first)], starts[rows % len(starts)])
+
     def at_goal(self, count: int) -> Boxes:
         """Scenes with the mover at the best of the demonstrated ends."""
         last = concatenate([motion[-1:] for motion in self._motions])

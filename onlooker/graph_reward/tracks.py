@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.look_alikes import Groups
 from onlooker.core.scene_graph import NodeState, SceneGraph, Space, has_square_footprint
 from onlooker.runtime.reward import known_boxes, missing_objects, steady_boxes
 
@@ -33,6 +34,7 @@ class Objects:
     space: Space
     size: np.ndarray  # (N, 3)
     jitter: np.ndarray  # (N,) standard deviation of a centre's coordinate
+    look_alikes: Groups = ()
 
     @property
     def axes(self) -> int:
@@ -40,6 +42,10 @@ class Objects:
 
     def smallest_side(self, node: int) -> float:
         return float(self.size[node, : self.axes].min())
+
+    def look_alike(self, node: int, other: int) -> bool:
+        pair = {self.track_ids[node], self.track_ids[other]}
+        return node != other and any(pair <= set(group) for group in self.look_alikes)
 
     def has_heading(self, node: int) -> bool:
         return self.space == "3d" and not has_square_footprint(self.size[node].tolist())

@@ -38,6 +38,8 @@ class Evaluation:
     """How often the policy itself judged each stage done."""
     judged_by: str
     """`true test`, or `reward` where there is none and the milestones are the reward's goals."""
+    mean_score: float | None = None
+    """From 0 to 1, for a task that gives part marks."""
 
 
 def task_for(policy: Policy) -> Task:

@@ -14,21 +14,21 @@ class Packed:
     """A field is one number per world unless `shapes` says otherwise."""
 
     @staticmethod
-    def shapes(objects: int) -> Shapes:
+    def shapes() -> Shapes:
         return {}
 
     @classmethod
-    def layout(cls, objects: int = 0) -> Shapes:
-        shapes = cls.shapes(objects)
+    def layout(cls, *counts: int) -> Shapes:
+        shapes = cls.shapes(*counts)
         return {field.name: shapes.get(field.name, ()) for field in fields(cls)}
 
     @classmethod
-    def width(cls, objects: int = 0) -> int:
-        return sum(torch.Size(shape).numel() for shape in cls.layout(objects).values())
+    def width(cls, *counts: int) -> int:
+        return sum(torch.Size(shape).numel() for shape in cls.layout(*counts).values())
 
     @classmethod
-    def unpack(cls, state: Tensor, objects: int = 0) -> Self:
-        shapes = [torch.Size(shape) for shape in cls.layout(objects).values()]
+    def unpack(cls, state: Tensor, *counts: int) -> Self:
+        shapes = [torch.Size(shape) for shape in cls.layout(*counts).values()]
         parts = state.split([shape.numel() for shape in shapes], 1)
         return cls(*[part.reshape(-1, *shape) for part, shape in zip(parts, shapes, strict=True)])
 

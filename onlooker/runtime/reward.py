@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.look_alikes import Groups, swapped, swaps
 from onlooker.core.scene_graph import NodeState, SceneGraph, Space
 from onlooker.core.stages import Stage
 from onlooker.runtime.onnx_file import open_onnx
@@ -64,20 +65,35 @@ class Reward:
             self.track_ids: tuple[str, ...] = tuple(metadata["track_ids"])
             self.space: Space = metadata["space"]
             self.any_order = bool(metadata.get("any_order"))
+            self.look_alikes: Groups = tuple(map(tuple, metadata.get("look_alikes", ())))
             self.stages = tuple(Stage(s["mover"], s["anchor"]) for s in metadata["stages"])
-            self._completions = [Completion(**s["completion"]) for s in metadata["stages"]]
+            self.completions = [Completion(**s["completion"]) for s in metadata["stages"]]
         except (KeyError, TypeError) as error:
             raise OnlookerError(
                 f"{path} has damaged metadata ({error!r}). Learn the reward again."
             ) from error
 
     def per_stage(self, graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        """Each stage's progress and goal test, (B, K), for B unrelated scenes without gaps."""
+        """Each stage's progress and goal test, (B, K), for B unrelated scenes without gaps.
+
+        Look-alikes count as a set: their second goal holds when two of them are placed.
+        """
+        values = [naming[1:] for naming in self.namings(graph)]
+        progress, at_goal = map(np.stack, zip(*values, strict=True))
+        for group in self.look_alikes:
+            own = [stage.mover in group for stage in self.stages]
+            if len(movers := [s.mover for s in self.stages if s.mover in group]) == len({*movers}):
+                at_goal[..., own] = np.logical_and.accumulate(at_goal[..., own], axis=-1)
+        return progress.max(axis=0), at_goal.any(axis=0)
+
+    def namings(
+        self, graph: SceneGraph[np.ndarray]
+    ) -> list[tuple[SceneGraph[np.ndarray], np.ndarray, np.ndarray]]:
+        """For each way to name the look-alikes: the objects so named, progress and goal tests."""
         self._require(graph, missing_objects(graph, self.track_ids))
         objects = graph.select(self.track_ids)
-        inputs = {name: getattr(objects, name).astype(np.float32) for name in INPUT_NAMES}
-        progress, at_goal = self._session.run(OUTPUT_NAMES, inputs)
-        return progress, at_goal
+        named = [swapped(objects, order) for order in swaps(self.track_ids, self.look_alikes)]
+        return [(each, *self._as_named(each)) for each in named]
 
     def judge(self, graph: SceneGraph[np.ndarray]) -> Judgement:
         """Follow the stages through a sequence in time.
@@ -92,8 +108,14 @@ class Reward:
             reason = f"it never shows {', '.join(map(repr, lacking))}"
             return Judgement(np.zeros(len(graph)), np.zeros(len(graph), int), False, reason)
         steady = steady_boxes(_with_stand_ins(graph, unseen))
-        values = self.per_stage(steady)
-        return follow_stages(steady, *values, self.stages, self._completions, self.any_order)
+        return judge_as_sets(
+            steady, self._as_named, self.stages, self.completions, self.any_order, self.look_alikes
+        )
+
+    def _as_named(self, objects: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        inputs = {name: getattr(objects, name).astype(np.float32) for name in INPUT_NAMES}
+        progress, at_goal = self._session.run(OUTPUT_NAMES, inputs)
+        return progress, at_goal
 
     def _require(self, graph: SceneGraph[np.ndarray], missing: Sequence[str]) -> None:
         if graph.space != self.space:
@@ -151,6 +173,20 @@ def steady_boxes(
     return SceneGraph(
         graph.nodes, graph.space, times, center, size, quat, graph.confidence, graph.state
     )
+
+
+def judge_as_sets(
+    steady: SceneGraph[np.ndarray],
+    per_stage: Callable[[SceneGraph[np.ndarray]], tuple[np.ndarray, np.ndarray]],
+    stages: Sequence[Stage],
+    completions: Sequence[Completion],
+    any_order: bool,
+    look_alikes: Groups,
+) -> Judgement:
+    """The best judgement that any naming of the look-alikes gets."""
+    namings = (swapped(steady, order) for order in swaps(steady.track_ids, look_alikes))
+    judgements = (follow_stages(g, *per_stage(g), stages, completions, any_order) for g in namings)
+    return max(judgements, key=lambda found: (found.success, found.progress.mean()))
 
 
 def follow_stages(

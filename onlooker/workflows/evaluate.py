@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from onlooker.core.progress import Progress, silent
 from onlooker.envs.tasks import MUG, TRACK
 from onlooker.policies.devices import resolve_device
-from onlooker.policies.evaluation import Evaluation, evaluate_policy
+from onlooker.policies.evaluation import Evaluation
 from onlooker.policies.library import find_policy, task_of
-from onlooker.runtime.policy import Policy
 from onlooker.workflows.task_flags import check_flags
+from onlooker.workflows.venues import venue_for
 
 if TYPE_CHECKING:
     from onlooker.policies.grasping.evaluation import MugEvaluation
@@ -29,6 +29,7 @@ def evaluate(
     motions: Sequence[Path] = (),
     model: Path | None = None,
     without_odometry: bool = False,
+    variant: str | None = None,
     seed: int = 0,
     device: str = "auto",
     progress: Progress = silent,
@@ -39,7 +40,7 @@ def evaluate(
     """
     device, path = resolve_device("cpu" if device == "auto" else device), find_policy(policy)
     task = task_of(path)
-    check_flags(task, mugs=mugs, rig=rig, report=report)
+    check_flags(task, mugs=mugs, rig=rig, report=report, variant=variant)
     check_flags(task, motions=motions, model=model, without_odometry=without_odometry)
     if task == TRACK:
         from onlooker.workflows.motion.evaluate import evaluate_track
@@ -50,4 +51,4 @@ def evaluate(
         from onlooker.workflows.mug.evaluate import evaluate_mug
 
         return evaluate_mug(path, mugs, rig, report, episodes, seed, device, progress)
-    return evaluate_policy(Policy(path), episodes, seed, device, progress, rig)
+    return venue_for(task, variant).evaluate(path, episodes, seed, device, rig, progress)

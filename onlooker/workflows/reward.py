@@ -134,6 +134,7 @@ def fit_reward(
         "detector": _detector() if learned.reward.space == "2d" else None,
         "stages": [asdict(stage) for stage in learned.reward.stages],
         "any_order": learned.reward.any_order,
+        "look_alikes": learned.reward.look_alikes,
         "episodes": [
             {
                 "name": name,
@@ -167,6 +168,20 @@ def load_reward(run: Path) -> LearnedReward:
         raise OnlookerError(
             f"{run / REWARD_JSON} is damaged ({error!r}). Restore it, or learn the reward again."
         ) from error
+
+
+def episodes_of(run: Path) -> list[Episode]:
+    """The demonstrations that a run's reward was learned from, in its order."""
+    if not (run / REWARD_JSON).is_file():
+        raise OnlookerError(f"{run} holds no reward. Make one with `onlooker reward` or `teach`.")
+    listed = read_json(run / REWARD_JSON, FORMAT_VERSION)["episodes"]
+    paths = [run / entry["path"] for entry in listed]
+    stored = {episode.path: episode for episode in open_episodes(paths[0].parent)}
+    if missing := [path for path in paths if path not in stored]:
+        raise OnlookerError(
+            f"{missing[0]}, which the reward was learned from, is gone. Restore it."
+        )
+    return [stored[path] for path in paths]
 
 
 def _episodes_with_graphs(

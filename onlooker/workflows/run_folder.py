@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import platform
 import shutil
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields, replace
@@ -33,9 +34,10 @@ CONFIG_JSON = "config.json"
 TRAINING_JSON = "training.json"
 EVALUATION_JSON = "evaluation.json"
 JUDGE_JSON = "judge.json"
+COST_JSON = "cost.json"
 DEMOS = "demos"
 
-_DEFAULT_WORLDS = {"cpu": 256, "cuda": 2048}
+DEFAULT_WORLDS = {"cpu": 256, "cuda": 2048}
 _MIN_WORLDS, _MAX_WORLDS = 16, 32768
 _RECORDED_PACKAGES = ("onlooker", "torch", "torch-geometric", "mujoco", "mujoco-warp", "numpy")
 
@@ -49,6 +51,12 @@ class OwnInputs:
     rig: str | None = None
     scene: str | None = None
 
+    @staticmethod
+    def among(inputs: Mapping[str, Any]) -> OwnInputs:
+        return OwnInputs(
+            **{key.name: inputs[key.name] for key in fields(OwnInputs) if key.name in inputs}
+        )
+
 
 @dataclass(frozen=True)
 class RunConfig:
@@ -61,10 +69,10 @@ class RunConfig:
     reward_from: str | None
     rig: dict[str, Any] | None
     steps: int | None
-    """A benchmark's budget."""
+    """A budget of control steps."""
     motions: list[str] | None
     inputs: dict[str, Any] = field(default_factory=dict)
-    """The fields of `OwnInputs` that were given."""
+    """The fields of `OwnInputs` that were given, and the choices that are not the default."""
 
     def source(self, run: Path, steps: int) -> dict[str, Any]:
         """What a policy's metadata says of where it came from."""
@@ -86,7 +94,7 @@ def open_run(
     steps: int | None = None,
     motions: Sequence[Path] = (),
     inputs: Mapping[str, Any] | None = None,
-    worlds: Mapping[str, int] = _DEFAULT_WORLDS,
+    worlds: Mapping[str, int] = DEFAULT_WORLDS,
 ) -> Iterator[tuple[Path, RunConfig]]:
     """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
     check_seed(seed)
@@ -147,6 +155,28 @@ def open_run(
             raise
 
 
+@contextmanager
+def counting_cost(run: Path) -> Iterator[None]:
+    """Add this call's time to the run's, once it has finished or been interrupted."""
+    began, path = (time.monotonic(), time.process_time()), run / COST_JSON
+    before = read_json(path, FORMAT_VERSION) if path.exists() else {}
+
+    def count() -> None:
+        spent = {
+            "seconds": time.monotonic() - began[0],
+            "cpu_seconds": time.process_time() - began[1],
+        }
+        total = {name: before.get(name, 0) + seconds for name, seconds in spent.items()}
+        write_json(path, {"format_version": FORMAT_VERSION, **total})
+
+    try:
+        yield
+    except KeyboardInterrupt:
+        count()
+        raise
+    count()
+
+
 def write_result(path: Path, result: Any) -> None:
     """Keep a dataclass as JSON."""
     write_json(path, {"format_version": FORMAT_VERSION, **plain_json(asdict(result))})
@@ -164,7 +194,7 @@ def _default_folder(task: str, resume: bool) -> Path:
     """`runs/TASK`, then `runs/TASK-2` and so on: the newest to resume, else the first unused."""
 
     def numbered(number: int) -> Path:
-        return Path("runs", task if number == 1 else f"{task}-{number}")
+        return Path("runs", task.replace(":", "-") + ("" if number == 1 else f"-{number}"))
 
     used = len(list(takewhile(folder_contents, map(numbered, count(1)))))
     return numbered(max(used, 1) if resume else used + 1)

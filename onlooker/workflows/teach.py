@@ -10,20 +10,22 @@ from typing import Any
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
-from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import OWN, TASKS, make_task
+from onlooker.core.rig_file import read_rig, rig_from_dict
+from onlooker.envs.tasks import MANISKILL, OWN, REGIONS, TASKS, WRITTEN, make_task
 from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.live.things import read_things
 from onlooker.perception.names import nodes_for
 from onlooker.perception.store import is_demonstrations, open_episodes
-from onlooker.workflows.own_task.gathering import gather, rig_beside
+from onlooker.workflows.choices import checked_choices
+from onlooker.workflows.own_task.gathering import rig_beside
 from onlooker.workflows.own_task.scene import read_scene
-from onlooker.workflows.record import record_episodes
 from onlooker.workflows.reward import fit_reward
 from onlooker.workflows.reward_files import REWARD_JSON
-from onlooker.workflows.run_folder import DEMOS, open_run
-from onlooker.workflows.train import check_trainable, finish_run
+from onlooker.workflows.run_folder import DEFAULT_WORLDS, DEMOS, RunConfig, counting_cost, open_run
+from onlooker.workflows.schooling import finish_run
+from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.training_result import TrainResult, check_budget
+from onlooker.workflows.venues import venue_for
 
 DEMONSTRATIONS = 25
 
@@ -43,6 +45,11 @@ def teach(
     resume: bool = False,
     num_envs: int | None = None,
     episodes: int = 200,
+    method: str | None = None,
+    learner: str | None = None,
+    variant: str | None = None,
+    demonstrations: int | None = None,
+    steps: int | None = None,
     progress: Progress = silent,
 ) -> TrainResult:
     """Learn a task from the demonstrations in `demos`, or from scripted ones that it records.
@@ -51,39 +58,46 @@ def teach(
     """
     started = time.monotonic()
     check_budget(minutes, episodes)
+    choices = checked_choices(method, learner, variant, demonstrations, steps)
+    if task == OWN:
+        make_task(task)
     given = None if demos is None else Path(demos)
     if given is not None:
+        if demonstrations is not None:
+            raise OnlookerError("--demonstrations counts scripted ones. Drop it, or drop --demos.")
         task = _task_shown(given, task, scene is not None)
-        rig = rig or rig_beside(given)
+        rig = rig or (rig_beside(given) if venue_for(task).takes_rig else None)
     elif (objects or objects_file or scene) and not resume:
         raise OnlookerError("--objects, --objects-file and --scene go with --demos DIR. Add that.")
-    elif task is not None:
-        make_task(task)
-    elif not (resume and out):
-        raise OnlookerError(f"Name a task ({', '.join(TASKS)}), or give --demos DIR.")
-    set_up = read_rig(rig, Rig()) if rig else None
-    inputs = _checked_inputs(objects, objects_file, scene, rig if given else None)
+    elif task is None and not (resume and out):
+        names = ", ".join([*TASKS, REGIONS, f"{MANISKILL}ID"])
+        raise OnlookerError(f"Name a task ({names}), or give --demos DIR.")
+    worlds = DEFAULT_WORLDS if task is None else venue_for(task, variant).worlds
+    if task is not None:
+        check_flags(task, rig=rig, objects_file=objects_file, method=choices.get("method"))
     opened = open_run(
-        task, out, resume, seed, device, num_envs, demos_from=given, rig=set_up, inputs=inputs
+        task,
+        out,
+        resume,
+        seed,
+        device,
+        num_envs,
+        demos_from=given,
+        rig=read_rig(rig, Rig()) if rig else None,
+        steps=steps,
+        inputs=_checked_inputs(objects, objects_file, scene, rig if given else None) | choices,
+        worlds=worlds,
     )
-    with opened as (run, config):
-        if config.reward_from is not None or config.task not in (*TASKS, OWN):
+    with opened as (run, config), counting_cost(run):
+        if config.reward_from is not None or config.task in WRITTEN:
             raise OnlookerError(f"{run} was not begun by `teach`. Resume it as it was begun.")
+        if "method" in config.inputs:
+            from onlooker.workflows.baselines.training import finish_baseline
+
+            _bring_demonstrations(run, config, progress)
+            return finish_baseline(run, config, started, minutes, episodes, progress)
         if not (run / REWARD_JSON).exists():
-            if config.demos_from is None:
-                # Only the report needs a video, and it needs only one.
-                record_episodes(
-                    make_task(config.task),
-                    run / DEMOS,
-                    count=DEMONSTRATIONS,
-                    seed=config.seed,
-                    videos=1,
-                    progress=progress,
-                )
-            else:
-                shown = gather(run, config, progress)
-                if config.task != OWN:
-                    check_trainable(shown, make_task(config.task))
+            _bring_demonstrations(run, config, progress)
             names = config.inputs.get("objects", ())
             fit_reward(
                 open_episodes(run / DEMOS), run, objects=names, seed=config.seed, progress=progress
@@ -91,10 +105,21 @@ def teach(
         return finish_run(run, config, started, minutes, episodes, progress)
 
 
+def _bring_demonstrations(run: Path, config: RunConfig, progress: Progress) -> None:
+    venue = venue_for(config.task, config.inputs.get("variant"))
+    if config.demos_from is not None:
+        venue.gather(run, config, progress)
+        return
+    count = config.inputs.get("demonstrations", DEMONSTRATIONS)
+    rig = rig_from_dict(config.rig) if config.rig else None
+    # Only the report needs a video, and it needs only one.
+    venue.record(run / DEMOS, count, config.seed, 1, rig, progress)
+
+
 def _task_shown(folder: Path, task: str | None, has_scene: bool) -> str:
     """The simulated task to practise in, or `OWN` for a scene that is rebuilt or given."""
     if task is not None:
-        make_task(task)
+        venue_for(task)
         if has_scene:
             raise OnlookerError(f"{task} has a scene of its own. Drop it, or drop --scene.")
     if not folder.exists():

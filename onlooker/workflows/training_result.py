@@ -28,6 +28,8 @@ class TrainResult:
     """How often the reward's verdict is right where the answer is known, if it is the judge."""
     scene: Path | None = field(default=None, kw_only=True)
     """The MJCF file that it practised in, for a task without a file of its own."""
+    mean_score: float | None = field(default=None, kw_only=True)
+    """From 0 to 1, for a task that gives part marks."""
 
 
 def check_budget(minutes: float | None, episodes: int) -> None:

@@ -13,13 +13,15 @@ from torch import Tensor
 from onlooker.envs.expert import Script
 from onlooker.envs.rotations import turn, wrap
 from onlooker.envs.scene import Scene
-from onlooker.envs.task import Task, TaskObject
+from onlooker.envs.task import Task, TaskObject, WrittenStep
+from onlooker.envs.tasks.parts import at_rest, carrying
 
 CUBE = 0.04
 CABINET = (0.22, 0.27, 0.085)
 DRAWER = (0.2, 0.235, 0.06)
 WALL = 0.01
 SHUT_WITHIN = 0.01
+_CUBE = TaskObject("cube", (CUBE, CUBE, CUBE))
 
 # The drawer slides out along the cabinet's x axis. Its handle is a stem with a crossbar.
 _BODIES = """
@@ -58,7 +60,7 @@ class Drawer(Task):
     objects = (
         TaskObject("cabinet", CABINET),
         TaskObject("drawer", DRAWER),
-        TaskObject("cube", (CUBE, CUBE, CUBE)),
+        _CUBE,
         TaskObject("distractor", (0.07, 0.05, 0.04)),
     )
     bodies = _BODIES
@@ -75,9 +77,7 @@ class Drawer(Task):
         scene.place("distractor", foot + turn(beside, yaw), uniform(-math.pi, math.pi))
 
     def success(self, scene: Scene) -> Tensor:
-        linear, angular = scene.speeds("cube")
-        at_rest = (linear < 0.01) & (angular < 0.2)
-        return _put_away(scene) & at_rest & (scene.joint("drawer") < SHUT_WITHIN)
+        return _put_away(scene) & at_rest(scene, _CUBE) & (scene.joint("drawer") < SHUT_WITHIN)
 
     def milestones(self, scene: Scene) -> dict[str, Tensor]:
         return {
@@ -86,6 +86,16 @@ class Drawer(Task):
             "drawer shut": self.success(scene),
         }
 
+    def written_steps(self, scene: Scene) -> list[WrittenStep]:
+        yaw, pulled, middle = scene.yaw("cabinet"), scene.joint("drawer"), scene.position("drawer")
+        handle = ("drawer", middle + turn(scene.point(0.133, 0, 0.013), yaw), yaw, math.pi)
+        inside = middle + turn(scene.point(0.025, 0, 0), yaw)
+        return [
+            WrittenStep(*handle, (0.165 - pulled).abs(), pulled > 0.15),
+            carrying(scene, _CUBE, inside, 0.12, _put_away(scene), math.pi / 2),
+            WrittenStep(*handle, pulled, pulled < SHUT_WITHIN),
+        ]
+
     def demonstrate(self, scene: Scene, script: Script) -> None:
         uniform, point = scene.uniform, scene.point
         yaw, shut = scene.yaw("cabinet"), scene.position("drawer")
@@ -93,34 +103,21 @@ class Drawer(Task):
         def by_drawer(x: Tensor | float, y: Tensor | float, z: Tensor | float) -> Tensor:
             return shut + turn(point(x, y, z), yaw)
 
-        def take(position: Tensor, hand_yaw: Tensor) -> None:
-            above = position + point(uniform(-0.01, 0.01), uniform(-0.01, 0.01), 0)
-            above[:, 2] = uniform(0.18, 0.22)
-            script.move(above, hand_yaw + uniform(-0.06, 0.06))
-            script.move(position + point(0, 0, uniform(-0.002, 0.004)))
-            script.grip(True)
-
-        def let_go() -> None:
-            script.grip(False)
-            above = script.position.clone()
-            above[:, 2] = uniform(0.18, 0.22)
-            script.move(above)
-
         pull, handle = uniform(0.155, 0.175), 0.133 + uniform(-0.003, 0.003)
-        take(by_drawer(handle, 0, 0.013), yaw)
+        script.take(by_drawer(handle, 0, 0.013), yaw)
         script.move(by_drawer(handle + pull, 0, 0.013))
-        let_go()
+        script.let_go()
 
-        take(scene.position("cube"), yaw + wrap(scene.yaw("cube") - yaw, math.pi / 2))
+        script.take(scene.position("cube"), yaw + wrap(scene.yaw("cube") - yaw, math.pi / 2))
         script.move(script.position + point(0, 0, uniform(0.03, 0.06)))
         x, y = pull + uniform(0.01, 0.04), uniform(-0.025, 0.025)
         script.move(by_drawer(x, y, uniform(0.09, 0.12)), yaw + uniform(-0.1, 0.1))
         script.move(by_drawer(x, y, 0))
-        let_go()
+        script.let_go()
 
-        take(by_drawer(handle + pull, 0, 0.013), yaw)
+        script.take(by_drawer(handle + pull, 0, 0.013), yaw)
         script.move(by_drawer(handle - 0.008, 0, 0.013))
-        let_go()
+        script.let_go()
         script.pause()
 
 

@@ -51,7 +51,7 @@ class Belief(Packed):
     lean: Tensor
 
     @staticmethod
-    def shapes(objects: int) -> Shapes:
+    def shapes() -> Shapes:
         return {"origin": (3,), "grip": (3,)}
 
 
@@ -71,7 +71,7 @@ class Memory(Packed):
     last_action: Tensor
 
     @staticmethod
-    def shapes(objects: int) -> Shapes:
+    def shapes() -> Shapes:
         hand = {"hand_position": (3,), "hand_quat": (4,), "hand_motion": (6,)}
         return {"belief": (Belief.width(),), **hand, "last_action": (6,)}
 

@@ -10,7 +10,6 @@ import torch
 
 from onlooker.core import panda
 from onlooker.graph_reward.onnx_export import export_onnx
-from onlooker.policies.manipulation.memory import Memory
 from onlooker.policies.manipulation.staged_policy import StagedPolicy
 from onlooker.runtime.policy import FORMAT_VERSION, INPUT_NAMES, KIND, OBSERVES, OUTPUT_NAMES
 
@@ -25,6 +24,7 @@ def export_policy(
     state = torch.zeros(_EXAMPLE_BATCH, policy.width)
     boxes = [torch.ones(*nodes, width) for width in (3, 3, 4)]
     example = [*boxes, torch.ones(nodes, dtype=torch.int8), state]
+    layout = policy.memory_type.layout(policy.objects, policy.stages)
     metadata = {
         "kind": KIND,
         "format_version": FORMAT_VERSION,
@@ -34,7 +34,7 @@ def export_policy(
         "observes": OBSERVES,
         "objects": policy.reward.track_ids,
         "stages": [asdict(stage) for stage in policy.reward.stages],
-        "state": {"layout": Memory.layout(policy.objects), "reset": state[0].tolist()},
+        "state": {"layout": layout, "reset": state[0].tolist()},
         "rig": asdict(policy.rig),
         "source": source,
         **surroundings,

@@ -32,9 +32,15 @@ class Memory(Packed):
     """Filtered, as are the sizes and headings."""
     sizes: Tensor
     yaws: Tensor
+    places: Tensor
+    """For each object above, how many inputs further on its box is. Look-alikes change places."""
+    record: Tensor
+    """Whether each object is waiting, in hand or done."""
+    slipping: Tensor
+    """For each stage, how near it is to counting as undone."""
 
     @staticmethod
-    def shapes(objects: int) -> Shapes:
+    def shapes(objects: int = 0, stages: int = 0) -> Shapes:
         return {
             "hand_position": (3,),
             "hand_motion": (4,),
@@ -42,4 +48,7 @@ class Memory(Packed):
             "centers": (objects, 3),
             "sizes": (objects, 3),
             "yaws": (objects,),
+            "places": (objects,),
+            "record": (objects,),
+            "slipping": (stages,),
         }

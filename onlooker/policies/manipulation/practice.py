@@ -5,16 +5,20 @@ a few play on through the planned move, which adds a start for the stage that th
 true success is never read here.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import torch
 from torch import Tensor
 
 from onlooker.envs.box_camera import HAND
-from onlooker.envs.simulation import Simulation
+from onlooker.envs.rotations import yaw_quat
+from onlooker.envs.simulation import ArmWorlds
+from onlooker.graph_reward.probe import Probe
 from onlooker.policies.manipulation.memory import LEARNED, Memory
 from onlooker.policies.manipulation.shaping import stage_reward
 from onlooker.policies.manipulation.staged_policy import StagedPolicy
+from onlooker.policies.manipulation.targets import Target
 from onlooker.policies.ppo import Observation, Outcome
 
 _STARTS_PER_STAGE = 1024
@@ -27,7 +31,14 @@ _MIN_NEED = 0.1
 class Practice:
     difficulty = 1.0
 
-    def __init__(self, policy: StagedPolicy, simulation: Simulation) -> None:
+    def __init__(
+        self,
+        policy: StagedPolicy,
+        simulation: ArmWorlds,
+        pay: Callable[[Memory, Memory, Target], Tensor] = stage_reward,
+        probe: Probe | None = None,
+    ) -> None:
+        self._pay, self._probe = pay, probe
         device, stages = simulation.device, policy.stages
         self._policy, self.worlds = policy.to(device), simulation
         self.model, self.feature_layout = policy.model, policy.feature_layout
@@ -46,10 +57,13 @@ class Practice:
 
     def state_dict(self) -> dict[str, Tensor]:
         kept = {"starts": self._starts[:-1], "added": self._added, "need": self._need}
+        kept |= self._probe.state_dict() if self._probe else {}
         return {**kept, "worlds": self._rows(self._memory), "new_scenes": self._new_scenes}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
         self._starts[:-1] = state["starts"]
+        if self._probe:
+            self._probe.load_state_dict(state)
         for name in ("added", "need", "new_scenes"):
             getattr(self, f"_{name}").copy_(state[name])
         self._jump(torch.ones_like(self._blank[:, 0], dtype=torch.bool), state["worlds"])
@@ -59,13 +73,17 @@ class Practice:
         target = self._policy.targets(memory)
         return Observation(self._policy.features(memory, target), target.stage)
 
+    def acting(self) -> Tensor:
+        """Which worlds will use their next action."""
+        return self._policy.recall(self._memory).phase == LEARNED
+
     def step(self, action: Tensor) -> Outcome:
         policy = self._policy
         before = policy.recall(self._memory.clone())
         command, acted = policy.act(before, policy.targets(before), action)
         faulty = self.worlds.step(command)
         after = self._look(acted)
-        reward = stage_reward(before, after, policy.targets(replace(after, stage=before.stage)))
+        reward = self._pay(before, after, policy.targets(replace(after, stage=before.stage)))
 
         learning = (before.phase == LEARNED) & ~faulty
         done = learning & (after.stage > before.stage)
@@ -80,11 +98,15 @@ class Practice:
         return Outcome(reward, learning, done, timed_out)
 
     def review(self) -> tuple[list[int], list[int]]:
-        self.worlds.physics.check_capacity()
+        self.worlds.check_capacity()
         done, ended = self._tally.clone()
         self._tally.zero_()
         self._need.lerp_(1 - done / ended.clamp(min=1), ended / (ended + 100))
         self._draw_new_scenes()
+        if self._probe:
+            now = self._policy.recall(self._memory)
+            acting = torch.where(now.phase == LEARNED, now.stage, -1)
+            self._probe.look(now.centers, now.sizes, yaw_quat(now.yaws), acting)
         return done.int().tolist(), ended.int().tolist()
 
     def _look(self, memory: Memory) -> Memory:

@@ -16,9 +16,9 @@ from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import NodeState
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import downward_quat, limit_length, turn, wrap, yaw_of, yaw_quat
-from onlooker.graph_reward.reward import GraphReward
 from onlooker.policies.gripper import command_steps, latch
-from onlooker.policies.manipulation.guide import Guide
+from onlooker.policies.manipulation.guide import HOLDS_WITHIN, Guide
+from onlooker.policies.manipulation.ledger import DONE, IN_HAND, Demos, Ledger, StageReward
 from onlooker.policies.manipulation.memory import FINISHED, LEARNED, LET_GO, TRAVEL, Memory
 from onlooker.policies.manipulation.targets import Target, Targets, pick_object
 from onlooker.policies.networks import ActorCritic
@@ -35,21 +35,29 @@ APPROACH_SECONDS = 4.0
 
 SETTLED = 0.85
 UNSETTLED = 0.05
-# A stage is undone when its progress is below the first and the next has not passed the second.
-UNDONE_BELOW, BEGUN_ABOVE = 0.7, 0.1
+UNDONE_BEYOND = 0.02
 
 
 class StagedPolicy(nn.Module):
     """Inputs hold the reward's objects in its order, then the hand."""
 
+    memory_type = Memory
     yaw_period: Tensor
     step_limit: Tensor
 
     def __init__(
-        self, reward: GraphReward, guides: Sequence[Guide], square: Sequence[bool], rig: Rig
+        self,
+        reward: StageReward,
+        guides: Sequence[Guide],
+        square: Sequence[bool],
+        rig: Rig,
+        demos: Demos,
     ) -> None:
         super().__init__()
-        self.reward, self.rig = reward.requires_grad_(False), rig
+        self.reward, self.rig = reward, rig
+        self.ledger = Ledger(reward, demos, UNDONE_BEYOND)
+        self.requires_grad_(False)
+        self._keeps_hold = guides[-1].keeps_hold
         self.objects, self.stages = len(reward.track_ids), len(guides)
         self.targets = Targets(
             reward.stages, guides, dict(zip(reward.track_ids, square, strict=True))
@@ -60,7 +68,7 @@ class StagedPolicy(nn.Module):
         self._gripper_steps = command_steps(rig)
         self._jitter = rig.box_noise.depth
 
-        self.width = Memory.width(self.objects)
+        self.width = self.memory_type.width(self.objects, self.stages)
         blank = self.recall(torch.zeros(1, self.width))
         terms = self._feature_terms(blank, self.targets(blank))
         self.feature_layout = [(name, term.shape[1]) for name, term in terms.items()]
@@ -81,13 +89,17 @@ class StagedPolicy(nn.Module):
         return *command, target.stage, memory.progress, planned, finished, memory.pack()
 
     def recall(self, state: Tensor) -> Memory:
-        return Memory.unpack(state, self.objects)
+        return self.memory_type.unpack(state, self.objects, self.stages)
 
     def observe(
         self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, before: Memory
     ) -> Memory:
         """Take in a frame, and switch phase or stage where it calls for that."""
         yaw, started = yaw_of(quat_wxyz), before.started
+        if self.reward.look_alikes:
+            places = nn.functional.pad(before.places, (0, 1)).long()
+            places = places + torch.arange(self.objects + 1, device=places.device)
+            center, size, yaw, node_state = _reordered(places, center, size, yaw, node_state)
         surprise = center[:, :-1] - before.centers
         # Smooth hard within the camera's noise, and follow at once beyond it.
         gain = (0.3 + surprise.square().sum(-1) / (5 * self._jitter) ** 2).clamp(max=1)
@@ -108,14 +120,26 @@ class StagedPolicy(nn.Module):
             hand_motion=hand_motion * started[:, None],
             opening=size[:, -1, 1],
         )
-        progress, at_goal = self.reward(memory.centers, memory.sizes, yaw_quat(memory.yaws))
+        if self.reward.look_alikes:
+            memory = self._choose_among_look_alikes(memory)
+        progress, at_goal = self.judge(memory)
         target = self.targets(memory)
         at_rest = pick_object(shift, target.mover).norm(dim=-1) < 2 * self._jitter
         there = at_goal.gather(1, target.stage[:, None])[:, 0] & at_rest
         memory.settled = (memory.settled + there.float()) / 2
         memory.progress = progress.gather(1, target.stage[:, None])[:, 0]
-        previous = progress.gather(1, (target.stage[:, None] - 1).clamp(min=0))[:, 0]
-        return self._switch(memory, target, previous)
+        beyond = self.reward.beyond_goals(memory.centers, yaw_quat(memory.yaws))
+        memory.slipping = self.ledger.slipping(memory.slipping, beyond, memory.stage)
+        shut = (memory.opening - target.opening).abs() < OPEN_WITHIN
+        holding = (memory.grasping > 0.5) & shut & (target.to_grip.norm(dim=-1) < HOLDS_WITHIN)
+        switched = self._switch(memory, target)
+        holding &= switched.stage == memory.stage
+        switched.record = self.ledger.record(switched.slipping, switched.stage, holding)
+        return switched
+
+    def judge(self, memory: Memory) -> tuple[Tensor, Tensor]:
+        """Each stage's progress, and whether its goal holds."""
+        return self.reward(memory.centers, memory.sizes, yaw_quat(memory.yaws))
 
     def features(self, memory: Memory, target: Target) -> Tensor:
         return torch.cat(list(self._feature_terms(memory, target).values()), 1)
@@ -129,13 +153,29 @@ class StagedPolicy(nn.Module):
         move = turn(step[:, :3], target.frame_yaw) * lead + planned_move * travelling[:, None]
         yaw = memory.hand_yaw + step[:, 3] * TURN_SCALE + planned_turn * travelling
 
-        grip = torch.where(learned, action[:, 4], -1.0)
+        lets_go = (memory.phase != FINISHED).float()
+        grip = torch.where(learned, action[:, 4], -lets_go)
         grasping, wait = latch(grip, memory.grasping, memory.gripper_wait, self._gripper_steps)
         command = Command(
             memory.hand_position + limit_length(move, lead), downward_quat(yaw), grasping
         )
         return command, replace(
             memory, grasping=grasping.float(), gripper_wait=wait, last_action=step
+        )
+
+    def _choose_among_look_alikes(self, memory: Memory) -> Memory:
+        """Only between attempts: a learned policy keeps the object that it began with."""
+        order = self.ledger.best_order(
+            self.reward, memory.centers, yaw_quat(memory.yaws), memory.hand_position, memory.stage
+        )
+        same = self.ledger.swaps[0]
+        order = torch.where((memory.phase < LEARNED)[:, None], order, same)
+        centers, sizes, yaws, places = _reordered(
+            order, memory.centers, memory.sizes, memory.yaws, memory.places + same
+        )
+        slipping = memory.slipping * (order == same).all(1, keepdim=True)
+        return replace(
+            memory, centers=centers, sizes=sizes, yaws=yaws, places=places - same, slipping=slipping
         )
 
     def _planned(self, memory: Memory, target: Target) -> tuple[Tensor, Tensor]:
@@ -150,16 +190,16 @@ class StagedPolicy(nn.Module):
         turning = wrap(target.usual_grip_yaw - memory.hand_yaw).clamp(-TURN_SCALE, TURN_SCALE)
         return move, turning * crosses
 
-    def _switch(self, memory: Memory, target: Target, previous_progress: Tensor) -> Memory:
+    def _switch(self, memory: Memory, target: Target) -> Memory:
         phase, steps = memory.phase, memory.phase_steps + 1
         overdue = steps > PLANNED_SECONDS * self.rig.arm.rate_hz
         released = (memory.grasping < 0.5) & (memory.opening > panda.MAX_OPENING - OPEN_WITHIN)
         has_let_go = (phase == LET_GO) & (released | overdue)
 
         withdrawing = memory.stage >= self.stages
-        undone = (previous_progress < UNDONE_BELOW) & (memory.progress < BEGUN_ABOVE)
-        lost = (withdrawing & (memory.settled < UNSETTLED)) | (~withdrawing & undone)
-        falls_back = (phase == TRAVEL) & (memory.stage > 0) & lost
+        unsettled = withdrawing & (memory.settled < UNSETTLED)
+        due = self.ledger.first_undone(memory.slipping, memory.stage - unsettled.float())
+        falls_back = (phase == TRAVEL) & (due < memory.stage)
         move, turning = self._planned(memory, target)
         there = (move.norm(dim=-1) < ARRIVED_WITHIN) & (turning.abs() < ALIGNED_WITHIN)
         arrives = (phase == TRAVEL) & (there | overdue) & ~falls_back
@@ -169,13 +209,15 @@ class StagedPolicy(nn.Module):
         next_phase = torch.where(has_let_go, TRAVEL, phase)
         next_phase = torch.where(arrives, LEARNED + withdrawing.float(), next_phase)
         next_phase = torch.where(done | gives_up, LET_GO, next_phase)
-        stage = memory.stage + done.float() - falls_back.float()
+        stage = torch.where(falls_back, due, memory.stage + done.float())
+        if self._keeps_hold:
+            next_phase = torch.where(stage >= self.stages, FINISHED, next_phase)
         return replace(
             memory,
             stage=stage,
             phase=next_phase,
             phase_steps=steps * ((next_phase == phase) & ~falls_back),
-            settled=memory.settled * ~(done & (stage < self.stages)),
+            settled=memory.settled * ~(done & (stage < self.stages) | falls_back),
         )
 
     def _feature_terms(self, memory: Memory, target: Target) -> dict[str, Tensor]:
@@ -196,9 +238,18 @@ class StagedPolicy(nn.Module):
             "to grip": torch.cat([to_grip, torch.tanh(5 * to_grip)], 1),
             "to goal": torch.cat([to_goal, torch.tanh(5 * to_goal)], 1),
             "hand motion": 5 * hand_motion,
-            "headings": torch.stack(turns, 1),
+            "headings": torch.stack([*turns, target.to_goal_yaw], 1),
             "gripper": torch.stack(gripper, 1),
             "last action": memory.last_action,
             "settled": memory.settled[:, None],
+            "record": torch.cat([memory.record == IN_HAND, memory.record == DONE], 1).float(),
             **{f"to {n}": to for n, to in zip(self.reward.track_ids, objects, strict=True)},
         }
+
+
+def _reordered(order: Tensor, *per_object: Tensor) -> list[Tensor]:
+    """Tensors (worlds, objects) or (worlds, objects, width), each world in its own order."""
+    return [
+        part.gather(1, order if part.ndim == 2 else order[..., None].expand(-1, -1, part.shape[2]))
+        for part in per_object
+    ]

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -14,6 +14,7 @@ from onlooker.policies.manipulation.memory import Memory
 
 # Of two equivalent grips, the hand keeps the one that it is turning to, within this margin.
 _GRIP_LOYALTY = 0.2
+_COPIED = ("grip_point", "grip_swing", "grip_yaw", "usual_yaw", "opening", "goal", "goal_yaw")
 
 
 class Target(NamedTuple):
@@ -27,7 +28,10 @@ class Target(NamedTuple):
     to_grip_yaw: Tensor
     usual_grip_yaw: Tensor
     to_goal: Tensor
+    to_goal_yaw: Tensor
     opening: Tensor
+    spreads: Tensor
+    """Among the demonstrations: of the grip, of its heading, and of the mover's last heading."""
 
 
 class Targets(nn.Module):
@@ -35,26 +39,36 @@ class Targets(nn.Module):
     anchor: Tensor
     anchored: Tensor
     turns_with_anchor: Tensor
+    square: Tensor
     period: Tensor
     grip_point: Tensor
     grip_yaw: Tensor
     usual_yaw: Tensor
     opening: Tensor
     goal: Tensor
+    grip_swing: Tensor
+    goal_yaw: Tensor
+    faces: Tensor
+    spreads: Tensor
 
     def __init__(
         self, stages: Sequence[Stage], guides: Sequence[Guide], square: dict[str, bool]
     ) -> None:
         super().__init__()
         order = list(square)
-        columns = {
+        columns: dict[str, Any] = {
             "mover": [order.index(stage.mover) for stage in stages],
             "anchor": [order.index(stage.anchor or stage.mover) for stage in stages],
             "anchored": [float(stage.anchor is not None) for stage in stages],
             "turns_with_anchor": [float(not square.get(s.anchor or "", True)) for s in stages],
+            "square": [square[stage.mover] for stage in stages],
             "period": [grip_period(square[stage.mover]) for stage in stages],
+            "faces": [float(math.isfinite(guide.goal_yaw_spread)) for guide in guides],
+            "spreads": [
+                (g.grip_spread, g.grip_yaw_spread, min(g.goal_yaw_spread, 1)) for g in guides
+            ],
         }
-        for name in ("grip_point", "grip_yaw", "usual_yaw", "opening", "goal"):
+        for name in _COPIED:
             columns[name] = [getattr(guide, name) for guide in guides]
         for name, values in columns.items():
             self.register_buffer(name, torch.tensor(values))
@@ -69,7 +83,10 @@ class Targets(nn.Module):
         )
         frame_yaw = anchor[:, 3] * self.turns_with_anchor[stage]
         goal = anchor[:, :3] * self.anchored[stage, None] + turn(self.goal[stage], frame_yaw)
-        grip = mover[:, :3] + turn(self.grip_point[stage], mover[:, 3])
+        swing = (turn(mover[:, :3] - goal, -frame_yaw)[..., None] * self.grip_swing[stage]).sum(1)
+        axes = torch.where(self.square[stage], frame_yaw, mover[:, 3])
+        grip = mover[:, :3] + turn(self.grip_point[stage] + swing, axes)
+        to_goal_yaw = wrap(frame_yaw + self.goal_yaw[stage] - mover[:, 3], math.pi)
         grip_yaw, period = mover[:, 3] + self.grip_yaw[stage], self.period[stage]
         usual = self.usual_yaw[stage]
         usual = usual + wrap(memory.hand_yaw - usual, 2 * math.pi).clamp(
@@ -83,7 +100,9 @@ class Targets(nn.Module):
             to_grip_yaw=wrap(grip_yaw - memory.hand_yaw, period),
             usual_grip_yaw=usual + wrap(grip_yaw - usual, period),
             to_goal=goal - mover[:, :3],
+            to_goal_yaw=to_goal_yaw * self.faces[stage],
             opening=self.opening[stage],
+            spreads=self.spreads[stage],
         )
 
 

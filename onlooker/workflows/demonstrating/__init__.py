@@ -11,6 +11,7 @@ from onlooker.workflows.record_result import RecordResult
 
 _SCRIPT = "a script"
 _GOES_WITH = {
+    "--variant": (_SCRIPT,),
     "--depth": (_SCRIPT, "--teleop"),
     "--objects": ("--camera",),
     "--lens": ("--camera",),
@@ -37,6 +38,7 @@ def record(
     params: Path | None = None,
     host: str = "127.0.0.1",
     port: int = 8080,
+    variant: str | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> RecordResult:
@@ -46,7 +48,7 @@ def record(
     """
     kinds = {"--teleop": teleop, "--camera": camera is not None, "--ros": ros}
     flags = {"--depth": depth, "--objects": objects, "--lens": lens, "--rig": rig}
-    _check_flags(kinds, flags | {"--sim": sim, "--params": params})
+    _check_flags(kinds, flags | {"--sim": sim, "--params": params, "--variant": variant})
     if ros:
         from onlooker.workflows.record_ros import record_from_ros
 
@@ -79,7 +81,9 @@ def record(
     from onlooker.workflows.record import record as scripted
 
     count = episodes or _SCRIPTED_EPISODES
-    return scripted(task, out, episodes=count, seed=seed, depth=depth, progress=progress)
+    return scripted(
+        task, out, episodes=count, seed=seed, depth=depth, variant=variant, progress=progress
+    )
 
 
 def _check_flags(kinds: dict[str, bool], flags: dict[str, object]) -> None:

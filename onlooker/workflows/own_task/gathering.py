@@ -25,7 +25,8 @@ def rig_beside(recordings: Path) -> Path | None:
 
 
 def gather(run: Path, config: RunConfig, progress: Progress) -> list[Episode]:
-    source, demos, inputs = Path(str(config.demos_from)), run / DEMOS, OwnInputs(**config.inputs)
+    source, demos = Path(str(config.demos_from)), run / DEMOS
+    inputs = OwnInputs.among(config.inputs)
     if is_demonstrations(source):
         copy_episodes(open_episodes(source), run)
     elif not is_demonstrations(demos):

@@ -8,7 +8,6 @@ from onlooker.envs.tasks import MUG, TRACK
 from onlooker.policies.grasping.driver import MugPolicy
 from onlooker.policies.library import find_policy, task_of
 from onlooker.policies.motion.tracking.evaluation import unseen_motions
-from onlooker.runtime.policy import Policy
 from onlooker.runtime.tracker import Tracker
 from onlooker.workflows.motion.inputs import SUFFIXES, find_motion_files
 from onlooker.workflows.motion.motors import chosen_motors
@@ -16,8 +15,8 @@ from onlooker.workflows.mug.inputs import chosen_mugs, chosen_rig
 from onlooker.workflows.play.humanoid import Clip, HumanoidRollout, read_clip
 from onlooker.workflows.play.moment import Rollout
 from onlooker.workflows.play.mug import MugRollout
-from onlooker.workflows.play.staged import StagedRollout
 from onlooker.workflows.task_flags import check_flags
+from onlooker.workflows.venues import venue_for
 
 
 def choose_rollout(
@@ -42,7 +41,7 @@ def choose_rollout(
     if task == MUG:
         policy, (mugs, loaded, _) = MugPolicy(path), chosen_mugs(meshes, seed, progress)
         return MugRollout(policy, mugs, loaded, chosen_rig(rig, policy.rig), seed, device)
-    return StagedRollout(Policy(path), seed, device, rig)
+    return venue_for(task).rollout(path, seed, device, rig)
 
 
 def _clips(paths: Sequence[Path]) -> list[Clip]:

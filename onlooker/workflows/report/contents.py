@@ -14,6 +14,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import read_json
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.core.stages import Segment, Stage
+from onlooker.graph_reward.look_alikes import in_order_of_moving
 from onlooker.perception.store import Episode, is_demonstrations, open_episodes
 from onlooker.policies.library import POLICY_FILE
 from onlooker.runtime.reward import Judgement, Reward
@@ -100,6 +101,7 @@ def _demonstrations(
             continue
         with suppress(OnlookerError):  # Such as one left out because an object never shows.
             if (graph := episode.graph()) is not None:
+                graph = in_order_of_moving(graph, reward.look_alikes)
                 found.append(
                     Demonstration(entry["name"], episode, graph, segments, reward.judge(graph))
                 )

@@ -1,0 +1,73 @@
+"""Numbers look-alike objects by when they are moved, so that demonstrations agree on an order."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from onlooker.core.look_alikes import Groups, swapped
+from onlooker.core.scene_graph import SceneGraph
+from onlooker.runtime.reward import known_boxes, missing_objects
+
+# Every exchange is tried at every step. Five of a kind have this many.
+_MOST_SWAPS = 120
+_SIZE_RATIO = 1.3
+_END_FRAMES = 5
+
+
+def find_look_alikes(graphs: Sequence[SceneGraph[np.ndarray]]) -> Groups:
+    """Objects of one label and size, which the demonstrations take in more than one order."""
+    by_label = defaultdict(list)
+    for node in dict.fromkeys(node for graph in graphs for node in graph.nodes):
+        if node.role == "object":
+            by_label[node.label].append(node.track_id)
+    groups, count = [], 1
+    for group in (tuple(dict.fromkeys(names)) for names in by_label.values()):
+        showing = [graph for graph in graphs if not missing_objects(graph, group)]
+        more = count * math.factorial(len(group))
+        if len(group) < 2 or more > _MOST_SWAPS or len(showing) <= len(graphs) / 2:
+            continue
+        lengths = [np.median([_length(graph, name) for graph in showing]) for name in group]
+        # Where nothing is seen to move, the order means nothing.
+        orders = {
+            _order(graph, group)
+            for graph in showing
+            if min(_departure(graph, name) for name in group) < math.inf
+        }
+        if max(lengths) < _SIZE_RATIO * min(lengths) and len(orders) > 1:
+            groups.append(group)
+            count = more
+    return tuple(groups)
+
+
+def in_order_of_moving(graph: SceneGraph[np.ndarray], groups: Groups) -> SceneGraph[np.ndarray]:
+    """In each group, the first name goes to the object that is moved first, and so on."""
+    stand_ins: dict[str, str] = {}
+    for group in groups:
+        if not missing_objects(graph, group):
+            stand_ins |= zip(group, _order(graph, group), strict=True)
+    return swapped(graph, [stand_ins.get(name, name) for name in graph.track_ids])
+
+
+def _order(graph: SceneGraph[np.ndarray], group: Sequence[str]) -> tuple[str, ...]:
+    return tuple(sorted(group, key=lambda name: _departure(graph, name)))
+
+
+def _departure(graph: SceneGraph[np.ndarray], name: str) -> float:
+    """When an object last was nearer its start than its end. Infinite if it stays."""
+    node = graph.index(name)
+    known = known_boxes(graph)[:, node]
+    track = graph.center[known, node]
+    start, end = np.median(track[:_END_FRAMES], axis=0), np.median(track[-_END_FRAMES:], axis=0)
+    if np.linalg.norm(end - start) < _length(graph, name) / 2:
+        return math.inf
+    waiting = np.linalg.norm(track - start, axis=-1) < np.linalg.norm(track - end, axis=-1)
+    return float(graph.times[known][waiting].max(initial=0))
+
+
+def _length(graph: SceneGraph[np.ndarray], name: str) -> float:
+    node = graph.index(name)
+    return float(np.median(graph.size[known_boxes(graph)[:, node], node].max(axis=-1)))

@@ -1,0 +1,32 @@
+"""The ways to teach that flags choose between."""
+
+from importlib.util import find_spec
+from typing import Any
+
+from onlooker.core.errors import OnlookerError
+
+METHODS = ("ours", "gordon", "graphirl", "xirl", "task", "sparse", "equal-cuts", "no-cuts")
+LEARNERS = ("ppo", "sb3-ppo", "sb3-sac")
+
+
+def checked_choices(
+    method: str | None = None,
+    learner: str | None = None,
+    variant: str | None = None,
+    demonstrations: int | None = None,
+    steps: int | None = None,
+) -> dict[str, Any]:
+    """What a run's settings keep of them: nothing, for a default."""
+    for flag, name, names in (("method", method, METHODS), ("learner", learner, LEARNERS)):
+        if name not in (None, *names):
+            raise OnlookerError(f"There is no {flag} {name!r}. Choose one of: {', '.join(names)}.")
+    if learner not in (None, LEARNERS[0]) and find_spec("stable_baselines3") is None:
+        raise OnlookerError(f'--learner {learner} needs an extra: pip install "onlooker[sb3]".')
+    if demonstrations is not None and demonstrations < 2:
+        raise OnlookerError(f"--demonstrations is {demonstrations}. Ask for at least 2.")
+    if steps is not None and steps < 1:
+        raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
+    given = {"method": method, "learner": learner, "variant": variant}
+    kept = {flag: name for flag, name in given.items() if name not in (METHODS[0], LEARNERS[0])}
+    kept_too = kept | {"demonstrations": demonstrations}
+    return {flag: value for flag, value in kept_too.items() if value is not None}
