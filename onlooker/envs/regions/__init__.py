@@ -1,1 +1,1 @@
-"""MAGICAL's MatchRegions, batched: a wheeled robot pushes blocks into the region of their colour."""
+"""MAGICAL's MatchRegions, batched: a robot brings blocks to the region of their colour."""
