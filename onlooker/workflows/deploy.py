@@ -33,6 +33,8 @@ FORMAT_VERSION = 1
 DEPLOYMENT = "deployment.json"
 _MOTIONS = "motions"
 _REHEARSED_EPISODES = 5
+# The tasks' own package names these too, but it needs Gymnasium.
+_SIMULATED_ONLY = ("maniskill:", "match-regions")
 _TAUGHT = ("panda", "panda_task")
 _ROBOT_AND_LAUNCH = {"mug": ("panda", "panda_mug"), "track": ("g1", "g1_track")}
 
@@ -99,6 +101,11 @@ def deploy(
 
 
 def _launch(robot: str, task: str, policy: str | Path) -> Callable[[Arguments], list[Process]]:
+    if task.startswith(_SIMULATED_ONLY):
+        raise OnlookerError(
+            f"{policy} is a {task} policy, for that simulator's robot and no real one. Watch it "
+            f"with `onlooker play {policy}`, or give another policy."
+        )
     meant, name = _ROBOT_AND_LAUNCH.get(task, _TAUGHT)
     if robot != meant:
         raise OnlookerError(

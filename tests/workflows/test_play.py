@@ -10,6 +10,8 @@ from onlooker import OnlookerError
 from onlooker.perception.video import read_video
 from onlooker.runtime.policy import Policy
 from onlooker.workflows.play import viewer
+from onlooker.workflows.play.film import film
+from onlooker.workflows.play.moment import Moment, Rollout
 from onlooker.workflows.play.staged import StagedRollout
 
 
@@ -75,3 +77,19 @@ def test_a_port_in_use_is_refused(lowering_policy):
     refused = pytest.raises(OnlookerError, match="--port")
     with socket.create_server(("127.0.0.1", 0)) as mine, refused:
         onlooker.play(lowering_policy, port=mine.getsockname()[1])
+
+
+def test_a_rollout_may_draw_its_own_frames(tmp_path):
+    class Brightening(Rollout):
+        def _moments(self):
+            for shade in (40, 200):
+                yield Moment.pictured(np.full((64, 64, 3), shade, np.uint8), 0, 0, "")
+
+        def _succeeded(self):
+            return True
+
+    rollout = Brightening(None, 1.0, 1)
+    film(rollout, 1, tmp_path / "film.mp4", lambda *_: None)
+    shades = [frame.image[-32:].mean() for frame in read_video(tmp_path / "film.mp4")]
+    assert shades[:2] == pytest.approx([40, 200], abs=3)
+    viewer.show(Brightening(None, 0.5, 1), 1, "127.0.0.1", 0, lambda *_: None)

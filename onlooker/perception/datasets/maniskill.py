@@ -11,7 +11,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import h5py
 import numpy as np
@@ -26,8 +26,16 @@ from onlooker.perception.video import check_length, check_resolution
 
 _USUAL_FPS = 20
 _BLOCK_BYTES = 24_000_000
-_ROOT_STATE = 13
+_ROOT_STATE, _WIDEST_STATE = 13, 1000
 _STILL = 1e-4
+
+
+class Trajectory(NamedTuple):
+    source: str
+    states: dict[str, dict[str, np.ndarray]]
+    """Under `actors` and `articulations`, each one's state in every frame."""
+    seed: int
+    fps: float
 
 
 def has_images(path: Path) -> bool:
@@ -37,12 +45,69 @@ def has_images(path: Path) -> bool:
 
 def maniskill_recordings(path: Path, choices: Choices) -> list[Recording]:
     with _opened(path) as file:
-        if not (names := _trajectories(file)):
-            raise OnlookerError(
-                f"{path} has no traj_0, traj_1 and so on, as ManiSkill writes. It has: "
-                f"{listed(file)}. Give a ManiSkill file, or save the frames as videos."
-            )
+        names = _some_trajectories(path, file)
         return [_recording(path, name, _member(file, name), choices) for name in names]
+
+
+def maniskill_trajectories(path: Path, env_id: str) -> Iterator[Trajectory]:
+    """The states of each episode that is not marked a failure. Actions are never read."""
+    with _opened(path) as file:
+        names = _some_trajectories(path, file)
+        seeds, fps = _episode_seeds(path, env_id), _control_rate(path)
+        for name in names:
+            verdicts = _member(file, f"{name}/success")
+            if verdicts is None or verdicts[-1:].any():
+                yield Trajectory(
+                    f"{path}#{name}", _states(path, file, name, fps), seeds.get(name, 0), fps
+                )
+
+
+def _episode_seeds(path: Path, env_id: str) -> dict[str, int]:
+    description = path.with_suffix(".json")
+    try:
+        described = json.loads(description.read_bytes())
+        shown = (described["env_info"] or {}).get("env_id", env_id)
+        seeds = {
+            f"traj_{episode['episode_id']}": int(np.ravel(episode["episode_seed"])[0]) % 2**32
+            for episode in described["episodes"]
+        }
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+        raise OnlookerError(
+            f"{description} does not describe the episodes of {path.name} ({error!r}). Restore it: "
+            "ManiSkill writes the two together."
+        ) from error
+    if shown != env_id:
+        raise OnlookerError(f"{path} shows {shown}, not {env_id}. Teach maniskill:{shown}.")
+    return seeds
+
+
+def _states(path: Path, file: h5py.File, name: str, fps: float) -> dict[str, dict[str, np.ndarray]]:
+    states: dict[str, dict[str, np.ndarray]] = {}
+    for kind in ("actors", "articulations"):
+        group = _member(file, f"{name}/env_states/{kind}")
+        for body in group or ():
+            rows = _member(group, body)
+            check_length(path, len(rows) / fps, len(rows))
+            if rows.ndim != 2 or not _ROOT_STATE <= rows.shape[1] <= _WIDEST_STATE:
+                raise ValueError(f"{rows.name} has shape {rows.shape}")
+            states.setdefault(kind, {})[body] = rows[:].astype(np.float32)
+    if not (arrays := [rows for named in states.values() for rows in named.values()]):
+        raise OnlookerError(
+            f"{path} has no env_states in {name}. It has: {listed(_member(file, name))}. Record it "
+            "with RecordEpisode(record_env_state=True)."
+        )
+    if len(set(map(len, arrays))) > 1 or not all(np.isfinite(rows).all() for rows in arrays):
+        raise ValueError(f"the env_states of {name} differ in length or are not finite")
+    return states
+
+
+def _some_trajectories(path: Path, file: h5py.File) -> list[str]:
+    if not (names := _trajectories(file)):
+        raise OnlookerError(
+            f"{path} has no traj_0, traj_1 and so on, as ManiSkill writes. It has: "
+            f"{listed(file)}. Give a ManiSkill file, or save the frames as videos."
+        )
+    return names
 
 
 def _recording(path: Path, name: str, episode: h5py.Group, choices: Choices) -> Recording:

@@ -26,16 +26,18 @@ def film(rollout: Rollout, episodes: int, path: Path, progress: Progress) -> Non
     check_new_file(path, "--video", ".mp4")
     stages, renderer_of = rollout.stages, lru_cache(1)(partial(Renderer, camera=rollout.camera))
 
+    def picture_of(moment: Moment) -> np.ndarray:
+        if moment.picture is not None:
+            return moment.picture
+        positions = moment.geom_xpos + moment.shift
+        return renderer_of(rollout.model).render(positions, moment.geom_xmat, moment.mug)
+
     def frames() -> Iterator[np.ndarray]:
         for episode in range(episodes):
             for moment in rollout.episode():
                 done = (episode + (moment.stage + moment.progress) / stages) / episodes
                 progress("play", min(done, 0.99), f"episode {episode + 1} of {episodes}")
-                renderer = renderer_of(rollout.model)
-                image = renderer.render(
-                    moment.geom_xpos + moment.shift, moment.geom_xmat, moment.mug
-                )
-                yield _captioned(image, moment, stages)
+                yield _captioned(picture_of(moment), moment, stages)
 
     write_video(path, frames(), 1 / rollout.period)
     progress("play", 1.0, path.name)

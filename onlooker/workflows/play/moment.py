@@ -33,15 +33,24 @@ class Moment:
     """An RGB picture of what else the policy sees."""
     shift: np.ndarray | float = 0.0
     """What a film adds to every position, so that its camera follows."""
+    picture: np.ndarray | None = None
+    """An RGB frame that the rollout drew itself, which is shown in place of a model."""
+
+    @staticmethod
+    def pictured(
+        picture: np.ndarray, seconds: float, progress: float, caption: str, stage: int = 0
+    ) -> Moment:
+        no_geoms = np.zeros((0, 3)), np.zeros((0, 3, 3))
+        return Moment(*no_geoms, seconds, progress, caption, stage, picture=picture)
 
 
 class Rollout(ABC):
-    """Episodes in one world. The model may change from one to the next."""
+    """Episodes in one world. The model may change between them. Pictured ones need none."""
 
     camera = Camera.looking_at((1.25, -0.78, 0.72), (0.38, 0.05, 0.18), 640, 424, vertical_fov=0.55)
     floor_size = 3.0
 
-    def __init__(self, model: mujoco.MjModel, period: float, stages: int) -> None:
+    def __init__(self, model: mujoco.MjModel | None, period: float, stages: int) -> None:
         self.model, self.period, self.stages = model, period, stages
         self.outcomes: list[bool] = []
         """True success of each episode that was played to its end."""

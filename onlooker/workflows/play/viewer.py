@@ -81,17 +81,8 @@ class _Viewer:
         self.skip = threading.Event()
         gui.add_button("New episode").on_click(lambda _: self.skip.set())
 
-        floor = rollout.model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
-        side, middle = rollout.floor_size, rollout.model.geom_pos[floor][0]
-        scene.add_grid(
-            "/floor",
-            side,
-            side,
-            position=middle,
-            cell_size=0.1,
-            plane_color=(205, 210, 218),
-            plane_opacity=1,
-        )
+        if rollout.model is not None:
+            self._add_floor(rollout.model)
         self._model: mujoco.MjModel | None = None
         self._geoms: dict[int, Any] = {}
         self._graph = scene.add_frame("/graph", show_axes=False)
@@ -101,12 +92,11 @@ class _Viewer:
 
     def update(self, moment: Moment) -> None:
         outcomes = self._rollout.outcomes
-        quats_wxyz = np.roll(Rotation.from_matrix(moment.geom_xmat).as_quat(), 1, axis=1)
         with self._server.atomic():
-            if self._model is not self._rollout.model:
-                self._add_geoms(self._rollout.model)
-            for geom, handle in self._geoms.items():
-                handle.position, handle.wxyz = moment.geom_xpos[geom], quats_wxyz[geom]
+            if self._rollout.model is not None:
+                self._place_geoms(self._rollout.model, moment)
+            if moment.picture is not None:
+                self._server.scene.set_background_image(_letterboxed(moment.picture))
             if moment.graph is not None:
                 self._draw_graph(moment.graph)
             if moment.mug is not None:
@@ -120,6 +110,26 @@ class _Viewer:
             self._graph.visible = self._show_boxes.value and moment.graph is not None
             self._caption.value, self._progress.value = moment.caption, 100 * moment.progress
             self._tally.value = f"{sum(outcomes)} of {len(outcomes)}"
+
+    def _add_floor(self, model: mujoco.MjModel) -> None:
+        floor = model.geom_type == mujoco.mjtGeom.mjGEOM_PLANE
+        side, middle = self._rollout.floor_size, model.geom_pos[floor][0]
+        self._server.scene.add_grid(
+            "/floor",
+            side,
+            side,
+            position=middle,
+            cell_size=0.1,
+            plane_color=(205, 210, 218),
+            plane_opacity=1,
+        )
+
+    def _place_geoms(self, model: mujoco.MjModel, moment: Moment) -> None:
+        if self._model is not model:
+            self._add_geoms(model)
+        quats_wxyz = np.roll(Rotation.from_matrix(moment.geom_xmat).as_quat(), 1, axis=1)
+        for geom, handle in self._geoms.items():
+            handle.position, handle.wxyz = moment.geom_xpos[geom], quats_wxyz[geom]
 
     def _add_geoms(self, model: mujoco.MjModel) -> None:
         for handle in self._geoms.values():
@@ -163,6 +173,12 @@ class _Viewer:
             )
             self._mug = mug.mesh, handle
         self._mug[1].position, self._mug[1].wxyz = mug.pose[:3], mug.pose[3:]
+
+
+def _letterboxed(picture: np.ndarray) -> np.ndarray:
+    """A background is stretched over the window, which is usually about twice as wide as high."""
+    margin = max(2 * picture.shape[0] - picture.shape[1], 0) // 2
+    return np.pad(picture, ((0, 0), (margin, margin), (0, 0)), constant_values=255)
 
 
 def _mesh(model: mujoco.MjModel, geom: int) -> trimesh.Trimesh | None:
