@@ -37,7 +37,8 @@ ObjectsFile = Annotated[
     arg(metavar="FILE", help="With depth: the objects' sizes and colours, as in objects.toml."),
 ]
 Variant = Annotated[
-    str | None, arg(metavar="NAME", help="For match-regions: jitter, colour, shape or layout.")
+    str | None,
+    arg(metavar="NAME", help="For match-regions: demo, jitter, colour, shape or layout."),
 ]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 

@@ -94,7 +94,22 @@ def fit_goal(relation: Relation, ends: np.ndarray, travel: float, objects: Objec
     floor = max(floor, _chance(relation.mover, count, objects))
     if objects.space == "3d":
         spread = np.maximum(spread, _DEPTH_BIAS)
+    center, spread = _within_anchor(relation, ends, center, spread, objects)
     return Goal(relation, tuple(center.tolist()), tuple(np.maximum(spread, floor).tolist()))
+
+
+def _within_anchor(
+    relation: Relation, ends: np.ndarray, center: np.ndarray, spread: np.ndarray, objects: Objects
+) -> tuple[np.ndarray, np.ndarray]:
+    """If every demonstration ends over the anchor, the goal stops short of the anchor's edge."""
+    if relation.anchor is None or relation.heading == relation.mover:
+        return center, spread
+    edge = np.append(objects.size[relation.anchor, :2] / 2, np.inf)
+    if (np.abs(ends) >= edge).any():
+        return center, spread
+    limit = np.maximum(edge - objects.smallest_side(relation.mover) / 4, np.abs(ends).max(axis=0))
+    low, high = np.maximum(center - spread, -limit), np.minimum(center + spread, limit)
+    return (low + high) / 2, (high - low) / 2
 
 
 def _chance(mover: int, count: int, objects: Objects) -> float:

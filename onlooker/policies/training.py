@@ -234,8 +234,10 @@ def _log(log: SummaryWriter, entry: dict[str, Any], parts: list[str]) -> None:
     log.add_scalar("speed/steps_per_second", entry["steps"] / entry["seconds"], entry["steps"])
     log.add_scalar("difficulty", entry["difficulty"], entry["steps"])
     for name in ("completion", "reward", "attempts"):
-        # One network may serve all parts, and then has one reward.
-        names = parts if len(entry[name]) == len(parts) else ["all"]
+        # One network may serve several parts, and then has one reward.
+        count = len(entry[name])
+        networks = [f"network_{n + 1}" for n in range(count)] if count > 1 else ["all"]
+        names = parts if count == len(parts) else networks
         for part, value in zip(names, entry[name], strict=True):
             if value is not None:
                 log.add_scalar(f"{name}/{part}", value, entry["steps"])

@@ -12,10 +12,12 @@ from onlooker.core.files import read_json, write_json
 from onlooker.core.progress import Progress
 from onlooker.envs.tasks import OWN
 from onlooker.graph_reward.export import export_reward
+from onlooker.graph_reward.learning import LearnedReward
 from onlooker.graph_reward.look_alikes import in_order_of_moving
 from onlooker.graph_reward.probe import Probe
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.policies.library import POLICY_FILE
+from onlooker.policies.manipulation.ledger import Demos
 from onlooker.policies.ppo import PpoSettings
 from onlooker.policies.seeds import training_seed
 from onlooker.policies.training import Learner, Schedule, Trainer
@@ -46,12 +48,7 @@ def finish_run(
         _log.warning("%s is left out: %s.", name, why)
     for name, why in learned.audit.get("ignored_objects", {}).items():
         _log.warning("There is no stage for %s: %s.", name, why)
-    reward, graphs = learned.reward, [episode.graph() for episode in episodes_of(run)]
-    demos = [
-        (in_order_of_moving(graph, reward.look_alikes), cuts)
-        for graph, cuts in zip(graphs, learned.segments, strict=True)
-        if graph and cuts
-    ]
+    reward, demos = learned.reward, demos_of(run, learned)
     progress("train", 0.0, f"building {config.num_envs} worlds")
     probe = Probe(reward, demos, config.seed)
     venue = venue_for(config.task, config.inputs.get("variant"))
@@ -62,6 +59,16 @@ def finish_run(
         return write_report(run)
 
     return school(pupil, run, config, started, minutes, episodes, progress, report)
+
+
+def demos_of(run: Path, learned: LearnedReward) -> Demos:
+    """Those that the reward kept, with their segments."""
+    graphs = [episode.graph() for episode in episodes_of(run)]
+    return [
+        (in_order_of_moving(graph, learned.reward.look_alikes), cuts)
+        for graph, cuts in zip(graphs, learned.segments, strict=True)
+        if graph and cuts
+    ]
 
 
 def school(

@@ -107,6 +107,7 @@ def teach(
 
 def _bring_demonstrations(run: Path, config: RunConfig, progress: Progress) -> None:
     venue = venue_for(config.task, config.inputs.get("variant"))
+    venue.start(config.device)
     if config.demos_from is not None:
         venue.gather(run, config, progress)
         return

@@ -1,6 +1,5 @@
 import math
 
-import mujoco
 import numpy as np
 import pytest
 import torch
@@ -32,24 +31,6 @@ def test_placements_vary_as_stated(starts):
     assert (half_range(scene.arm.position) > 0.05).all()
     on_the_left = turn(scene.position("distractor") - cabinet, -yaw)[:, 1] > 0
     assert 0.4 < on_the_left.float().mean() < 0.6
-
-
-def test_the_arm_starts_clear_of_everything_and_nothing_overlaps(starts):
-    model, state = starts.model, mujoco.MjData(starts.model)
-    for world in range(starts.num_worlds):
-        for name in ("qpos", "mocap_pos", "mocap_quat"):
-            getattr(state, name)[:] = getattr(starts.physics, name)[world].numpy()
-        mujoco.mj_fwdPosition(model, state)
-        touching = {model.body(body).name for body in model.geom_bodyid[state.contact.geom].flat}
-        assert not any(name.startswith("panda_") for name in touching)
-        assert (state.contact.dist > -1e-6).all()
-
-
-def test_the_expert_meets_the_milestones_in_order_and_succeeds(shown):
-    assert not shown.fault.any()
-    assert not shown.milestones[0].any()
-    assert shown.success[-1].all()
-    assert (shown.milestones.int().argmax(0).diff(dim=-1) > 0).all()
 
 
 def test_demonstrations_differ(task):

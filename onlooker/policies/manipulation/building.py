@@ -7,7 +7,9 @@ from onlooker.policies.manipulation.staged_policy import StagedPolicy
 from onlooker.policies.networks import seeded
 
 
-def build_policy(reward: StageReward, demos: Demos, rig: Rig, seed: int) -> StagedPolicy:
+def build_policy(
+    reward: StageReward, demos: Demos, rig: Rig, seed: int, kind: type[StagedPolicy] = StagedPolicy
+) -> StagedPolicy:
     """Look-alikes in `demos` must be in their order of moving."""
     square = square_objects(demos[0][0], reward.track_ids)
     by_name = dict(zip(reward.track_ids, square, strict=True))
@@ -16,4 +18,4 @@ def build_policy(reward: StageReward, demos: Demos, rig: Rig, seed: int) -> Stag
         for number, stage in enumerate(reward.stages)
     ]
     with seeded(seed):
-        return StagedPolicy(reward, guides, square, rig, demos)
+        return kind(reward, guides, square, rig, demos)

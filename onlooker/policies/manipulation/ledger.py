@@ -42,6 +42,10 @@ class Ledger(nn.Module):
     moves: Tensor
     swaps: Tensor
     numbers: Tensor
+    skill: Tensor
+    """Each stage's network. Those that bring look-alikes to one anchor share one."""
+    mover_first: Tensor
+    """For each stage, the objects with its mover in the place of the first of its kind."""
 
     def __init__(self, reward: StageReward, demos: Demos, margin: float) -> None:
         super().__init__()
@@ -52,6 +56,17 @@ class Ledger(nn.Module):
         self.register_buffer("moves", nn.functional.one_hot(movers, len(names)).float())
         self.register_buffer("swaps", torch.tensor(orders))
         self.register_buffer("numbers", torch.arange(len(movers)))
+        kind = {name: group[0] for group in reward.look_alikes for name in group}
+        skills = [
+            (kind[stage.mover], stage.anchor) if stage.mover in kind else number
+            for number, stage in enumerate(reward.stages)
+        ]
+        distinct = list(dict.fromkeys(skills))
+        self.skills = len(distinct)
+        self.register_buffer("skill", torch.tensor(list(map(distinct.index, skills))))
+        pairs = [(stage.mover, kind.get(stage.mover, stage.mover)) for stage in reward.stages]
+        rows = [[names.index({a: b, b: a}.get(name, name)) for name in names] for a, b in pairs]
+        self.register_buffer("mover_first", torch.tensor(rows))
 
     def slipping(self, before: Tensor, beyond: Tensor, stage: Tensor) -> Tensor:
         """Per stage, from 0 to 1 for undone. `stage` is one past the last when all are done."""

@@ -71,7 +71,8 @@ class Practice:
     def observe(self) -> Observation:
         memory = self._policy.recall(self._memory)
         target = self._policy.targets(memory)
-        return Observation(self._policy.features(memory, target), target.stage)
+        skill = self._policy.ledger.skill[target.stage]
+        return Observation(self._policy.features(memory, target), skill)
 
     def acting(self) -> Tensor:
         """Which worlds will use their next action."""

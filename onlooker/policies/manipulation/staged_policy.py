@@ -73,7 +73,7 @@ class StagedPolicy(nn.Module):
         terms = self._feature_terms(blank, self.targets(blank))
         self.feature_layout = [(name, term.shape[1]) for name, term in terms.items()]
         inputs = sum(size for _, size in self.feature_layout)
-        self.model = ActorCritic(self.stages, inputs, ACTIONS)
+        self.model = ActorCritic(self.ledger.skills, inputs, ACTIONS)
         # Doing nothing costs about 1 a step.
         nn.init.constant_(self.model.critic.biases[-1], -1.0)
 
@@ -82,7 +82,7 @@ class StagedPolicy(nn.Module):
     ) -> tuple[Tensor, ...]:
         memory = self.observe(center, size, quat_wxyz, node_state, self.recall(state_in))
         target = self.targets(memory)
-        action = self.model(self.features(memory, target), target.stage)
+        action = self.model(self.features(memory, target), self.ledger.skill[target.stage])
         command, memory = self.act(memory, target, action)
         finished = memory.phase == FINISHED
         planned = memory.phase != LEARNED
@@ -222,9 +222,10 @@ class StagedPolicy(nn.Module):
 
     def _feature_terms(self, memory: Memory, target: Target) -> dict[str, Tensor]:
         """Lengths are in decimetres, with a saturating copy where millimetres matter."""
-        hand = memory.hand_position[:, None]
+        hand, order = memory.hand_position[:, None], self.ledger.mover_first[target.stage]
+        centers, record = _reordered(order, memory.centers, memory.record)
         vectors = [target.to_grip, target.to_goal, memory.hand_motion[:, :3]]
-        vectors_and_objects = torch.cat([torch.stack(vectors, 1), memory.centers - hand], 1)
+        vectors_and_objects = torch.cat([torch.stack(vectors, 1), centers - hand], 1)
         local = 10 * turn(vectors_and_objects, -target.frame_yaw[:, None])
         to_grip, to_goal, hand_motion, *objects = local.unbind(1)
         heading = memory.hand_yaw - target.frame_yaw
@@ -242,7 +243,7 @@ class StagedPolicy(nn.Module):
             "gripper": torch.stack(gripper, 1),
             "last action": memory.last_action,
             "settled": memory.settled[:, None],
-            "record": torch.cat([memory.record == IN_HAND, memory.record == DONE], 1).float(),
+            "record": torch.cat([record == IN_HAND, record == DONE], 1).float(),
             **{f"to {n}": to for n, to in zip(self.reward.track_ids, objects, strict=True)},
         }
 

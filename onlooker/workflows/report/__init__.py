@@ -37,8 +37,8 @@ def write_report(run: Path) -> Path:
 
 
 def _film(policy: Path, seed: int) -> dict[str, Any]:
-    from onlooker.runtime.policy import Policy
-    from onlooker.workflows.play.staged import StagedRollout
+    from onlooker.policies.library import task_of
     from onlooker.workflows.report import page
+    from onlooker.workflows.venues import venue_for
 
-    return page.filmed(StagedRollout(Policy(policy), seed, "cpu"), episodes=1)
+    return page.filmed(venue_for(task_of(policy)).rollout(policy, seed, "cpu", None), episodes=1)

@@ -41,6 +41,9 @@ class Venue(ABC):
     worlds: Mapping[str, int] = DEFAULT_WORLDS
     takes_rig = False
 
+    def start(self, device: str) -> None:  # noqa: B027
+        """Called before any demonstration is made or gathered."""
+
     @abstractmethod
     def record(
         self, folder: Path, count: int, seed: int, videos: int, rig: Rig | None, progress: Progress
