@@ -1,6 +1,6 @@
 """Scene graphs as a calibrated camera above the arena would give them.
 
-A block is named by whether it has the region's colour. Its box is a cube of its shape's width.
+A block is named by whether it has the region's colour. Its box holds the circle round it.
 """
 
 import torch

@@ -14,7 +14,7 @@ from onlooker.envs.regions.simulation import RegionsSimulation
 
 _STOP, _FORWARD, _BACK, _LEFT, _RIGHT, _CLOSE = 0, 1, 2, 3, 6, 9
 _TAKEN, _LOST, _PLACED = 0.09, 0.18, 0.09
-_SPACING, _SCATTER = 0.13, 0.03
+_SPACING, _SCATTER, _WELL_INSIDE = 0.13, 0.03, 0.05
 _LETTING_GO = (_CLOSE + _BACK, _STOP, _BACK, _BACK, _BACK)
 _RESTING_STEPS = 8
 _MOST_PAUSES, _BERTHS = 0.1, (0.02, 0.06)
@@ -48,7 +48,7 @@ class Demonstrator:
             _points(simulation.robot),
             simulation.robot[:, 2].tolist(),
             _points(simulation.blocks),
-            simulation.inside()[:, :MATCHING].cpu().numpy(),
+            simulation.inside(_WELL_INSIDE)[:, :MATCHING].cpu().numpy(),
             strict=True,
         )
         actions = [driver.act(*view) for driver, view in zip(self._drivers, views, strict=True)]

@@ -10,7 +10,8 @@ from onlooker.core.errors import OnlookerError
 from onlooker.envs.regions import robot, shapes
 from onlooker.envs.regions.model import BLOCKS, HALF_WIDTH
 
-VARIANTS = ("jitter", "colour", "shape", "layout")
+VARIANTS = ("demo", "jitter", "colour", "shape", "layout")
+"""The first is the demonstration layout itself, and the default."""
 COLOURS = ("red", "green", "blue", "yellow")
 
 _ROBOT = (-0.5, 0.1, -0.7 * math.pi)
@@ -43,8 +44,7 @@ class Layout(NamedTuple):
 def check_variant(variant: str | None) -> None:
     if variant is not None and variant not in VARIANTS:
         raise OnlookerError(
-            f"There is no variant {variant!r}. Choose one of {', '.join(VARIANTS)}, or none for "
-            "the demonstration layout."
+            f"There is no variant {variant!r}. Choose one of: {', '.join(VARIANTS)}."
         )
 
 

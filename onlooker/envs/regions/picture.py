@@ -5,10 +5,17 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from onlooker.core.camera import Camera
 from onlooker.envs.regions import robot, shapes
 from onlooker.envs.regions.layouts import block_colours
 from onlooker.envs.regions.model import HALF_WIDTH
 from onlooker.envs.regions.simulation import RegionsSimulation
+
+_SIZE, _ALTITUDE = 384, 50.0
+_FOCAL, _MIDDLE = _SIZE / 2 * _ALTITUDE / HALF_WIDTH, (_SIZE - 1) / 2
+_DOWNWARD = ((1.0, 0.0, 0.0), (0.0, -1.0, 0.0), (0.0, 0.0, -1.0))
+CAMERA = Camera(_SIZE, _SIZE, _FOCAL, _FOCAL, _MIDDLE, _MIDDLE, (0.0, 0.0, _ALTITUDE), _DOWNWARD)
+"""So high up that it sees what `pictures` draws, to within a pixel."""
 
 _PAINTS = ((226, 84, 96), (104, 176, 84), (72, 136, 212), (240, 196, 64))
 _TINTS = tuple(tuple((value + 2 * 255) // 3 for value in paint) for paint in _PAINTS)
@@ -16,7 +23,7 @@ _BODY, _FINGER = (132, 134, 148), (78, 80, 94)
 _SUBPIXEL_BITS = 4
 
 
-def pictures(simulation: RegionsSimulation, size: int = 384) -> Tensor:
+def pictures(simulation: RegionsSimulation, size: int = _SIZE) -> Tensor:
     """(worlds, size, size, 3) RGB bytes on the CPU, with x to the right and y up."""
     pose, blocks, region = (
         part.cpu().numpy() for part in (simulation.robot, simulation.blocks, simulation.region)

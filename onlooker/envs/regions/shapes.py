@@ -16,8 +16,6 @@ _SQUARE_SIDE = math.sqrt(math.pi) * _SIZE  # As large as the circle, and so is t
 _PENTAGON_REACH = _SIZE * math.sqrt(math.pi / (2.5 * math.sin(2 * math.pi / 5)))
 _STAR_REACH = 1.3 * _SIZE
 
-WIDTHS = np.array([_SQUARE_SIDE, 2 * _PENTAGON_REACH, 2 * _STAR_REACH, 2 * _SIZE])
-"""The side of each shape's box."""
 REACH = np.array([_SQUARE_SIDE / math.sqrt(2), _PENTAGON_REACH, _STAR_REACH, _SIZE])
 """How far each shape extends from its centre."""
 

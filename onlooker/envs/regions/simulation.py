@@ -44,7 +44,7 @@ class RegionsSimulation:
         """Its centre, then its sides."""
         self.colour = torch.zeros_like(self.steps, dtype=torch.long)
         self.shapes = self.colour.new_zeros(num_worlds, BLOCKS)
-        self._widths = self.steps.new_tensor(shapes.WIDTHS)
+        self._widths = self.steps.new_tensor(2 * shapes.REACH)
         self._camera = OverheadCamera(num_worlds, self.generator)
         self._state = [self.physics.qpos, self.physics.qvel, self.physics.qacc_warmstart]
         self._state += [self.steps, self.spoiled, self.region, self.colour, self.shapes]
@@ -92,14 +92,17 @@ class RegionsSimulation:
         self.spoiled |= faulty
         return faulty
 
+    def check_capacity(self) -> None:
+        self.physics.check_capacity()
+
     def graph(self) -> SceneGraph[Tensor]:
         pose, times = self.robot, self.steps * self.period
         return self._camera.graph(times, self.grip, pose[:, 2], robot.opening(pose[:, 3:]))
 
-    def inside(self) -> Tensor:
+    def inside(self, margin: float = 0.0) -> Tensor:
         """(worlds, blocks): whose centre is in the region."""
         offset = self.blocks[..., :2] - self.region[:, None, :2]
-        return (offset.abs() <= self.region[:, None, 2:] / 2).all(-1)
+        return (offset.abs() <= self.region[:, None, 2:] / 2 - margin).all(-1)
 
     def score(self) -> Tensor:
         """The share of matching blocks that are inside, times their share of all that are."""

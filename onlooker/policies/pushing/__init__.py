@@ -1,0 +1,1 @@
+"""The staged policy on a wheeled robot that moves things about a floor."""
