@@ -60,6 +60,8 @@ def doctor() -> Diagnosis:
         ),
         _cuda(),
         _imports("gpu physics", "--device cuda", ("mujoco_warp",), _ADD_EXTRA.format("gpu")),
+        _imports("maniskill", "maniskill:ID", ("mani_skill",), _ADD_EXTRA.format("maniskill")),
+        _imports("sb3", "--learner", ("stable_baselines3",), _ADD_EXTRA.format("sb3")),
         _imports("bags", "deploy, replay; import of bags", ("rosbags", "yaml")),
         _ros(
             "ros", "deploy, calibrate, record --ros", ("rclpy", "sensor_msgs.msg", "std_srvs.srv")
