@@ -6,9 +6,12 @@ from pathlib import Path
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.envs.tasks import MUG, TRACK
+from onlooker.workflows.baselines.bench import GordonBench, bench_gordon
 from onlooker.workflows.motion.bench import TrackBench, bench_track
 from onlooker.workflows.mug.bench import MugBench, bench_mug
 from onlooker.workflows.task_flags import check_flags
+
+GORDON = "gordon"
 
 
 def bench(
@@ -22,9 +25,20 @@ def bench(
     device: str,
     resume: bool,
     progress: Progress,
-) -> MugBench | TrackBench:
-    if name not in (MUG, TRACK):
-        raise OnlookerError(f"There is no benchmark {name!r}. Choose one of: {MUG}, {TRACK}.")
+    tasks: Sequence[str] = (),
+    methods: Sequence[str] = (),
+) -> MugBench | TrackBench | GordonBench:
+    if name not in (MUG, TRACK, GORDON):
+        raise OnlookerError(
+            f"There is no benchmark {name!r}. Choose one of: {MUG}, {TRACK}, {GORDON}."
+        )
+    if name == GORDON:
+        check_flags(name, motions=motions)
+        return bench_gordon(
+            out, tasks, methods, seed, steps, minutes, episodes, device, resume, progress
+        )
+    if tasks or methods:
+        raise OnlookerError(f"--tasks and --methods are for {GORDON}, and not for {name}.")
     check_flags(name, steps=steps, minutes=minutes, motions=motions)
     if name == MUG:
         return bench_mug(out, steps, episodes, seed, device, resume, progress)

@@ -1,0 +1,1 @@
+"""Published rewards from demonstrations, rebuilt to be run beside ours."""

@@ -1,0 +1,130 @@
+"""GORDON: a reward for the whole task gives the cuts, and each stage then gets its own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.progress import Progress
+from onlooker.graph_reward.baselines.boxes import Frames
+from onlooker.graph_reward.baselines.cycles import CycleRecipe, hold_back, order_of
+from onlooker.graph_reward.baselines.gordon_reward import GordonReward, activity, latch
+from onlooker.graph_reward.baselines.gradient_cuts import find_stairs
+from onlooker.graph_reward.baselines.layout import GoalBoxes, Layout
+
+RECIPE = CycleRecipe(steps=600, learning_rate=2e-3, temperature=0.1)
+HEARS_ROBOT = True
+_TRIES = 2
+_ACTIVE_BEYOND_JITTERS = 8
+# Smoothing spreads a stair, so the frames just below its top could be finished or not.
+_UNSURE_SECONDS = 0.6
+
+
+@dataclass(frozen=True)
+class StageCheck:
+    """On held-back demonstrations."""
+
+    stage: int
+    """Which of the layout's stages the stair lies in."""
+    order: float
+    accuracy: float
+    """Of the classifier, as the mean over finished and unfinished frames."""
+
+
+class _Shown(NamedTuple):
+    """One stage's frames in one demonstration."""
+
+    clip: range
+    stair: range
+    unfinished: range
+    finished: range
+
+
+class Gordon(GoalBoxes):
+    """The goal boxes serve the ledger only. `judge` pays, and says when a stage is done."""
+
+    threshold: Tensor
+    shut_hand: Tensor
+    """The size of the hand's box, less its opening."""
+
+    def __init__(self, layout: Layout, frames: Frames, stages: Sequence[int]) -> None:
+        super().__init__(layout, stages)
+        self.register_buffer("threshold", _threshold(layout))
+        self.register_buffer("shut_hand", frames.size[0, -1] * torch.tensor([1.0, 0.0, 1.0]))
+        self.rewards = nn.ModuleList(GordonReward(frames, HEARS_ROBOT) for _ in stages)
+
+    def judge(
+        self, center: Tensor, size: Tensor, origin: Tensor, active: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
+        """Progress and the classifiers' verdicts (B, K), and the latch. The hand's box is last."""
+        active = latch(active, center[:, :-1], origin, self.threshold)
+        progress, done = zip(*[each(center, size, active) for each in self.rewards], strict=True)
+        return torch.stack(progress, 1), torch.stack(done, 1), active
+
+
+def learn_gordon(
+    layout: Layout, frames: Frames, progress: Progress, recipe: CycleRecipe = RECIPE
+) -> tuple[Gordon, list[StageCheck]]:
+    active = activity(frames, _threshold(layout))
+    # A robot that is heard smooths the stairs away.
+    whole = GordonReward(frames, hears_robot=False)
+    distance = whole.fit_distance(frames, active, frames.clips, recipe, progress).detach().numpy()
+    stairs = find_stairs([-distance[clip] for clip in frames.clips], frames.period)
+    cut = [(clip, found) for clip, found in zip(frames.clips, stairs, strict=True) if found]
+    if len(cut) < 2:
+        raise OnlookerError(
+            "GORDON's reward has no stairs that two demonstrations share. Give more of them."
+        )
+    rewards, checks = [], []
+    for number in range(len(cut[0][1])):
+        shown = [_shown(clip, found, number, frames.period) for clip, found in cut]
+        reward, order, accuracy = _learn_stage(frames, active, shown, recipe, progress)
+        stage = layout.stage_during([found[number] if found else None for found in stairs])
+        rewards.append(reward)
+        checks.append(StageCheck(stage, order, accuracy))
+    gordon = Gordon(layout, frames, [check.stage for check in checks])
+    gordon.rewards = nn.ModuleList(rewards)
+    return gordon, checks
+
+
+def _learn_stage(
+    frames: Frames, active: Tensor, shown: Sequence[_Shown], recipe: CycleRecipe, progress: Progress
+) -> tuple[GordonReward, float, float]:
+    """Of several fits, the one that rises most steadily in held-back demonstrations."""
+    training, checking = hold_back(shown)
+    tries = [GordonReward(frames, HEARS_ROBOT) for _ in range(_TRIES)]
+    clips = [each.clip for each in training]
+    distances = [each.fit_distance(frames, active, clips, recipe, progress) for each in tries]
+    heard = [each.clip if HEARS_ROBOT else each.stair for each in checking]
+    orders = [order_of(-distance, heard) for distance in distances]
+    best = int(np.argmax(orders))
+    tries[best].fit_classifier(frames, active, *_by_label(training))
+    with torch.no_grad():
+        done = tries[best](frames.center, frames.size, active)[1].float()
+    unfinished, finished = _by_label(checking)
+    return tries[best], orders[best], float(1 - done[unfinished].mean() + done[finished].mean()) / 2
+
+
+def _shown(clip: range, stairs: Sequence[range], number: int, period: float) -> _Shown:
+    """A stage runs from half way along the tread before its stair to the top of that."""
+    stair = stairs[number]
+    start = (stairs[number - 1].stop + stair.start) // 2 if number else 0
+    top = min(stair.stop, len(clip) - 1)
+    following = stairs[number + 1].start if number + 1 < len(stairs) else len(clip)
+    sure = max(top - round(_UNSURE_SECONDS / period), start + 1)
+    return _Shown(
+        clip[start : top + 1], clip[stair.start : top + 1], clip[start:sure], clip[top:following]
+    )
+
+
+def _by_label(shown: Sequence[_Shown]) -> tuple[list[int], list[int]]:
+    unfinished = [frame for each in shown for frame in each.unfinished]
+    return unfinished, [frame for each in shown for frame in each.finished]
+
+
+def _threshold(layout: Layout) -> Tensor:
+    return _ACTIVE_BEYOND_JITTERS * torch.tensor(layout.objects.jitter).float()

@@ -1,0 +1,1 @@
+"""The policies and pay of the methods that ours is compared with."""

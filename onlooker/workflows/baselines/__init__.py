@@ -1,0 +1,1 @@
+"""Teaching by the methods that ours is compared with, and the table of them all."""

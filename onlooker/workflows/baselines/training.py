@@ -1,0 +1,56 @@
+"""`teach --method`: a baseline gets our demonstrations, learner, budget and test."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.progress import Progress
+from onlooker.envs.tasks import REGIONS
+from onlooker.graph_reward.baselines.layout import Layout
+from onlooker.perception.store import open_episodes
+from onlooker.policies.networks import seeded
+from onlooker.workflows.baselines.arena import Arena
+from onlooker.workflows.baselines.methods import BUILDERS, Setting
+from onlooker.workflows.baselines.regions_arena import RegionsArena
+from onlooker.workflows.baselines.report import write_baseline_report
+from onlooker.workflows.baselines.table_arena import TableArena
+from onlooker.workflows.run_folder import DEMOS, RunConfig
+from onlooker.workflows.schooling import school
+from onlooker.workflows.training_result import TrainResult
+
+
+def finish_baseline(
+    run: Path,
+    config: RunConfig,
+    started: float,
+    minutes: float | None,
+    episodes: int,
+    progress: Progress,
+) -> TrainResult:
+    """For a locked run that holds its demonstrations."""
+    method = config.inputs["method"]
+    if "learner" in config.inputs:
+        raise OnlookerError(f"--method {method} is trained by our PPO, as all are. Drop --learner.")
+    if method == "xirl":
+        if config.demos_from is not None:
+            raise OnlookerError("--method xirl draws scripted demonstrations anew. Drop --demos.")
+        config = replace(config, device="cpu")  # Where its pictures are drawn.
+    progress("reward", 0.0, "finding the stages")
+    shown = [
+        (graph, episode.name)
+        for episode in open_episodes(run / DEMOS)
+        if (graph := episode.graph())
+    ]
+    layout = Layout.of(*zip(*shown, strict=True))
+    with seeded(config.seed):
+        pupil, checks = BUILDERS[method](Setting(run, config, layout, _arena(config), progress))
+    progress("reward", 1.0, f"policies: {pupil.stages}")
+    report = partial(write_baseline_report, config=config, parts=pupil.lesson.parts, checks=checks)
+    return school(pupil, run, config, started, minutes, episodes, progress, report)
+
+
+def _arena(config: RunConfig) -> Arena:
+    if config.task == REGIONS:
+        return RegionsArena(config)
+    return TableArena(config)
