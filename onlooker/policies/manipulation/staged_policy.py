@@ -27,10 +27,12 @@ ACTIONS = 5  # A step along x, y and z, a turn, and the gripper.
 TURN_SCALE = 0.25
 
 CLEARANCE, KNOB = 0.04, 0.015
-ARRIVED_WITHIN = 0.02
+ARRIVED_WITHIN, ABOVE_WITHIN = 0.02, 0.03
+# Half the room that the hand takes, across and along its fingers' travel.
+HAND_ROOM = (0.06, 0.12)
 ALIGNED_WITHIN = 0.15
 OPEN_WITHIN = 0.01
-PLANNED_SECONDS = 4.0
+PLANNED_SECONDS = 5.0
 APPROACH_SECONDS = 4.0
 
 SETTLED = 0.85
@@ -179,8 +181,12 @@ class StagedPolicy(nn.Module):
         )
 
     def _planned(self, memory: Memory, target: Target) -> tuple[Tensor, Tensor]:
-        """Rise until clear of every box, then cross to above the next grip."""
-        top = (memory.centers[..., 2] + memory.sizes[..., 2] / 2).amax(1)
+        """Rise until clear of every box, cross to above the next grip, and come down to it."""
+        tops = memory.centers[..., 2] + memory.sizes[..., 2] / 2
+        above = target.to_grip[:, :2].norm(dim=-1) < ABOVE_WITHIN
+        aligned = wrap(target.usual_grip_yaw - memory.hand_yaw).abs() < 2 * ALIGNED_WITHIN
+        passed = (above & aligned)[:, None] & ~_under_hand(memory)
+        top = torch.where(passed, -1.0, tops).amax(1)
         # A knob stands above its lid's box.
         rise = (
             torch.maximum(top - memory.hand_position[:, 2], target.to_grip[:, 2] + KNOB) + CLEARANCE
@@ -246,6 +252,15 @@ class StagedPolicy(nn.Module):
             "record": torch.cat([record == IN_HAND, record == DONE], 1).float(),
             **{f"to {n}": to for n, to in zip(self.reward.track_ids, objects, strict=True)},
         }
+
+
+def _under_hand(memory: Memory) -> Tensor:
+    """Which boxes the hand would meet on its way straight down."""
+    apart = memory.hand_position[:, None] - memory.centers
+    local, half = turn(apart, -memory.yaws), memory.sizes / 2
+    gap = local - torch.maximum(torch.minimum(local, half), -half)
+    gap = turn(gap, memory.yaws - memory.hand_yaw[:, None]).abs()
+    return (gap[..., 0] < HAND_ROOM[0]) & (gap[..., 1] < HAND_ROOM[1])
 
 
 def _reordered(order: Tensor, *per_object: Tensor) -> list[Tensor]:
