@@ -24,6 +24,7 @@ _UNDOING = 4.0
 _AMONG_ENDS = 0.4
 _POINTS_PER_ROUTE = 40
 _MOST_ROUTES = 40
+_ONE_DOOR = 0.9
 
 
 class Routes:
@@ -107,6 +108,11 @@ class Routes:
             route[~rows][-1]
             for route, rows in zip(self.points[entering], inside[entering], strict=True)
         ]
+        faces = np.argmax(np.hstack([last_outside - half, -half - last_outside]), axis=1)
+        shares = np.bincount(faces, minlength=6) / len(faces)
+        # What is entered by several sides, as a mat is, has no walls.
+        if shares[2::3].sum() < 0.5 and shares.max() < _ONE_DOOR:
+            return None
         door = np.median(last_outside, axis=0)
         normal = np.sign(door) * np.eye(3)[np.argmax(np.abs(door) - half)]
         reached = np.abs(self.points[:, -1]).max(axis=0)

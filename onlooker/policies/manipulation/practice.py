@@ -23,7 +23,8 @@ from onlooker.policies.ppo import Observation, Outcome
 
 _STARTS_PER_STAGE = 1024
 _ENOUGH_STARTS = 64
-_PLAY_ON, _RETRY, _NEW_SCENE = 0.2, 0.1, 0.08
+# Retries must be rarer than new scenes, or scenes that are beyond saving breed among the starts.
+_PLAY_ON, _RETRY, _NEW_SCENE = 0.2, 0.04, 0.08
 # Practice goes to the stages that fail, but a perfect stage keeps this much weight.
 _MIN_NEED = 0.1
 
