@@ -24,6 +24,7 @@ from onlooker.envs.rotations import limit_length, quat_from_rotvec, quat_multipl
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks import make_task
 from onlooker.envs.worlds import Worlds
+from onlooker.runtime.boxes import ObjectBox
 
 _Observation = dict[str, NDArray[np.float32]]
 _Flags = NDArray[np.bool_]
@@ -71,14 +72,16 @@ class WorldsVectorEnv(VectorEnv, ABC):
         "autoreset_mode": AutoresetMode.NEXT_STEP,
     }
 
-    def __init__(self, worlds: Worlds, render_mode: str | None) -> None:
+    def __init__(
+        self, worlds: Worlds, render_mode: str | None, ends_on_success: bool = True
+    ) -> None:
         if render_mode not in (None, "rgb_array"):
             raise OnlookerError(f"There is no render mode {render_mode!r}. Use 'rgb_array'.")
         self._worlds, num_envs = worlds, worlds.num_worlds
         self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = {**self.metadata, "render_fps": worlds.rig.arm.rate_hz}
         self._last = self._observe()
-        self._ended = np.zeros(num_envs, bool)
+        self._ended, self._ends_on_success = np.zeros(num_envs, bool), ends_on_success
 
         self.single_action_space = Box(-1, 1, (7,))
         self.single_observation_space = Dict(
@@ -109,10 +112,11 @@ class WorldsVectorEnv(VectorEnv, ABC):
         self._restart(self._ended)
         success = worlds.success().cpu().numpy() & ~fault
         out_of_time = (worlds.steps >= worlds.step_limit).cpu().numpy()
-        truncated = (fault | out_of_time) & ~success
-        self._ended = success | truncated
+        terminated = success & self._ends_on_success
+        truncated = (fault | out_of_time) & ~terminated
+        self._ended = terminated | truncated
         info = flags_as_info(success, fault)
-        return self._observation(fault), success.astype(float), success, truncated, info
+        return self._observation(fault), success.astype(float), terminated, truncated, info
 
     def render(self) -> tuple[Any, ...] | None:
         if self.render_mode is None:
@@ -166,7 +170,10 @@ class WorldsVectorEnv(VectorEnv, ABC):
 
 
 class TaskVectorEnv(WorldsVectorEnv):
-    """A task that is seen as boxes."""
+    """A task that is seen as boxes.
+
+    Under a learned reward, turn `ends_on_success` off: the true test then teaches nothing.
+    """
 
     def __init__(
         self,
@@ -175,10 +182,18 @@ class TaskVectorEnv(WorldsVectorEnv):
         render_mode: str | None = None,
         device: str = "cpu",
         rig: Rig | None = None,
+        ends_on_success: bool = True,
     ) -> None:
         self._simulation = Simulation(make_task(task), num_envs, device=device, rig=rig)
         self.track_ids = self._simulation.graph().track_ids
-        super().__init__(self._simulation, render_mode)
+        super().__init__(self._simulation, render_mode, ends_on_success)
+
+    def boxes(self, observation: _Observation) -> dict[str, ObjectBox]:
+        """The boxes in an observation of one world or of all, for a learned reward."""
+        return {
+            name: ObjectBox(*[observation[part][..., node, :] for part in ObjectBox._fields])
+            for node, name in enumerate(self.track_ids)
+        }
 
     def _seen(self) -> dict[str, Tensor]:
         graph = self._simulation.graph()
@@ -219,10 +234,15 @@ class SingleEnv(gymnasium.Env):
 
 class TaskEnv(SingleEnv):
     def __init__(
-        self, task: str, render_mode: str | None = None, device: str = "cpu", rig: Rig | None = None
+        self,
+        task: str,
+        render_mode: str | None = None,
+        device: str = "cpu",
+        rig: Rig | None = None,
+        ends_on_success: bool = True,
     ) -> None:
-        worlds = TaskVectorEnv(task, 1, render_mode, device, rig)
-        self.track_ids = worlds.track_ids
+        worlds = TaskVectorEnv(task, 1, render_mode, device, rig, ends_on_success)
+        self.track_ids, self.boxes = worlds.track_ids, worlds.boxes
         super().__init__(worlds)
 
 

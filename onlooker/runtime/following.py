@@ -59,8 +59,7 @@ class StageFollower:
     def __init__(
         self, reward: str | Path, rate_hz: float, *, discount: float = 0.99, reach: bool = True
     ) -> None:
-        if not 0 <= discount < 1:
-            raise OnlookerError(f"discount is {discount}. Give one from 0 to just under 1.")
+        check_discount(discount)
         if not rate_hz > 0:
             raise OnlookerError(f"rate_hz is {rate_hz}. Give the steps in a simulated second.")
         path = Path(reward)
@@ -197,6 +196,11 @@ class StageFollower:
             progress=(done + progress.clip(0, 1).sum(1)) / count,
             done=self._done.copy(),
         )
+
+
+def check_discount(discount: float) -> None:
+    if not 0 <= discount < 1:
+        raise OnlookerError(f"discount is {discount}. Give one from 0 to just under 1.")
 
 
 def _distance_to_boxes(point: np.ndarray, scenes: SceneGraph[np.ndarray]) -> np.ndarray:
