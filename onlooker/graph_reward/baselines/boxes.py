@@ -16,7 +16,7 @@ BOX_FEATURES, EDGE_FEATURES = 6, 4
 
 @dataclass(frozen=True)
 class Frames:
-    """The objects, then the hand, under the same smoothing as our reward learns from."""
+    """Boxes under the same smoothing as our reward learns from."""
 
     nodes: tuple[Node, ...]
     center: Tensor  # (frames, N, 3)
@@ -26,8 +26,8 @@ class Frames:
     period: float
 
     @staticmethod
-    def of(demos: Sequence[SceneGraph[np.ndarray]]) -> "Frames":
-        graphs = [steady_boxes(demo) for demo in demos]
+    def of(demos: Sequence[SceneGraph[np.ndarray]], track_ids: Sequence[str]) -> "Frames":
+        graphs = [steady_boxes(demo.select(track_ids)) for demo in demos]
         return Frames(
             graphs[0].nodes,
             torch.tensor(np.concatenate([graph.center for graph in graphs])).float(),

@@ -17,7 +17,6 @@ from onlooker.graph_reward.baselines.gradient_cuts import find_stairs
 from onlooker.graph_reward.baselines.layout import GoalBoxes, Layout
 
 RECIPE = CycleRecipe(steps=600, learning_rate=2e-3, temperature=0.1)
-HEARS_ROBOT = True
 _TRIES = 2
 _ACTIVE_BEYOND_JITTERS = 8
 # Smoothing spreads a stair, so the frames just below its top could be finished or not.
@@ -45,33 +44,28 @@ class _Shown(NamedTuple):
 
 
 class Gordon(GoalBoxes):
-    """The goal boxes serve the ledger only. `judge` pays, and says when a stage is done."""
+    """Our goal boxes end its stages, since policies learn to fool its classifiers."""
 
     threshold: Tensor
-    shut_hand: Tensor
-    """The size of the hand's box, less its opening."""
 
     def __init__(self, layout: Layout, frames: Frames, stages: Sequence[int]) -> None:
         super().__init__(layout, stages)
         self.register_buffer("threshold", _threshold(layout))
-        self.register_buffer("shut_hand", frames.size[0, -1] * torch.tensor([1.0, 0.0, 1.0]))
-        self.rewards = nn.ModuleList(GordonReward(frames, HEARS_ROBOT) for _ in stages)
+        self.rewards = nn.ModuleList(GordonReward(frames) for _ in stages)
 
-    def judge(
+    def progress(
         self, center: Tensor, size: Tensor, origin: Tensor, active: Tensor
-    ) -> tuple[Tensor, Tensor, Tensor]:
-        """Progress and the classifiers' verdicts (B, K), and the latch. The hand's box is last."""
-        active = latch(active, center[:, :-1], origin, self.threshold)
-        progress, done = zip(*[each(center, size, active) for each in self.rewards], strict=True)
-        return torch.stack(progress, 1), torch.stack(done, 1), active
+    ) -> tuple[Tensor, Tensor]:
+        """Each stage's reward (B, K), and the latch."""
+        active = latch(active, center, origin, self.threshold)
+        return torch.stack([each(center, size, active)[0] for each in self.rewards], 1), active
 
 
 def learn_gordon(
     layout: Layout, frames: Frames, progress: Progress, recipe: CycleRecipe = RECIPE
 ) -> tuple[Gordon, list[StageCheck]]:
     active = activity(frames, _threshold(layout))
-    # A robot that is heard smooths the stairs away.
-    whole = GordonReward(frames, hears_robot=False)
+    whole = GordonReward(frames)
     distance = whole.fit_distance(frames, active, frames.clips, recipe, progress).detach().numpy()
     stairs = find_stairs([-distance[clip] for clip in frames.clips], frames.period)
     cut = [(clip, found) for clip, found in zip(frames.clips, stairs, strict=True) if found]
@@ -96,11 +90,10 @@ def _learn_stage(
 ) -> tuple[GordonReward, float, float]:
     """Of several fits, the one that rises most steadily in held-back demonstrations."""
     training, checking = hold_back(shown)
-    tries = [GordonReward(frames, HEARS_ROBOT) for _ in range(_TRIES)]
+    tries = [GordonReward(frames) for _ in range(_TRIES)]
     clips = [each.clip for each in training]
     distances = [each.fit_distance(frames, active, clips, recipe, progress) for each in tries]
-    heard = [each.clip if HEARS_ROBOT else each.stair for each in checking]
-    orders = [order_of(-distance, heard) for distance in distances]
+    orders = [order_of(-distance, [each.stair for each in checking]) for distance in distances]
     best = int(np.argmax(orders))
     tries[best].fit_classifier(frames, active, *_by_label(training))
     with torch.no_grad():

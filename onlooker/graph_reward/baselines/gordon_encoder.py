@@ -27,29 +27,26 @@ class _Attention(nn.Module):
         self.project = nn.Linear(_WIDTH, 4 * _WIDTH)
         self.edge = nn.Parameter(torch.randn(_HEADS, EDGE_FEATURES, _WIDTH // _HEADS) / 2)
 
-    def forward(self, nodes: Tensor, edges: Tensor, muted: Tensor) -> Tensor:
+    def forward(self, nodes: Tensor, edges: Tensor) -> Tensor:
         *parts, skip = self.project(nodes).chunk(4, -1)
         query, key, value = (part.unflatten(-1, (_HEADS, -1)).transpose(1, 2) for part in parts)
         along_edges = (query @ self.edge.mT).transpose(1, 2) @ edges.mT
         scores = query @ key.mT + along_edges.transpose(1, 2)
-        shares = (scores / math.sqrt(_WIDTH // _HEADS) - 1e9 * muted).softmax(-1)
+        shares = (scores / math.sqrt(_WIDTH // _HEADS)).softmax(-1)
         messages = shares @ value + (shares.transpose(1, 2) @ edges).transpose(1, 2) @ self.edge
         return nodes + silu(messages.transpose(1, 2).flatten(2) + skip)
 
 
 class GordonEncoder(nn.Module):
-    """The robot has no weight in the pool. With `hears_robot`, objects still attend to it."""
+    """The robot is masked from messages as well as from the pool, so its box is no input."""
 
     classes: Tensor
-    muted: Tensor
 
-    def __init__(self, frames: Frames, hears_robot: bool) -> None:
+    def __init__(self, frames: Frames) -> None:
         super().__init__()
         labels = sorted({node.label for node in frames.nodes})
         classes = torch.tensor([labels.index(node.label) for node in frames.nodes])
-        muted = [node.role == "hand" and not hears_robot for node in frames.nodes]
         self.register_buffer("classes", one_hot(classes).float())
-        self.register_buffer("muted", torch.tensor(muted).float())
         self.features = BoxFeatures(frames)
         self.embed_box = nn.Linear(BOX_FEATURES, _WIDTH)
         self.embed_class = nn.Linear(len(labels), _WIDTH, bias=False)
@@ -58,7 +55,7 @@ class GordonEncoder(nn.Module):
         self.decoder = nn.Linear(_WIDTH, BOX_FEATURES + len(labels))
 
     def forward(self, center: Tensor, size: Tensor, active: Tensor) -> Tensor:
-        """Embeddings of boxes (B, objects + 1, 3), with 1 in `active` for each that has moved."""
+        """Embeddings of boxes (B, objects, 3), with 1 in `active` for each that has moved."""
         return self._pool(self._encode(*self.features(center, size)), active)
 
     def with_reconstruction(
@@ -75,9 +72,9 @@ class GordonEncoder(nn.Module):
     def _encode(self, boxes: Tensor, edges: Tensor) -> Tensor:
         nodes = silu(self.embed_box(boxes) + self.embed_class(self.classes))
         for layer in self.layers:
-            nodes = layer(nodes, edges, self.muted)
+            nodes = layer(nodes, edges)
         return nodes
 
     def _pool(self, nodes: Tensor, active: Tensor) -> Tensor:
         weights = (_STATIC_WEIGHT + (1 - _STATIC_WEIGHT) * active)[..., None]
-        return self.head((nodes[:, :-1] * weights).sum(1) / weights.sum(1))
+        return self.head((nodes * weights).sum(1) / weights.sum(1))

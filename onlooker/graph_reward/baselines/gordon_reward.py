@@ -31,15 +31,15 @@ def latch(active: Tensor, center: Tensor, origin: Tensor, threshold: Tensor) -> 
 
 def activity(frames: Frames, threshold: Tensor) -> Tensor:
     """The latch in every frame, (frames, objects)."""
-    tracks = [frames.center[clip.start : clip.stop, :-1] for clip in frames.clips]
+    tracks = [frames.center[clip.start : clip.stop] for clip in frames.clips]
     moved = [latch(torch.zeros(()), track, track[0], threshold) for track in tracks]
     return torch.cat([each.cummax(0).values for each in moved])
 
 
 class GordonReward(nn.Module):
-    def __init__(self, frames: Frames, hears_robot: bool) -> None:
+    def __init__(self, frames: Frames) -> None:
         super().__init__()
-        self.encoder, self.distance = GordonEncoder(frames, hears_robot), GoalDistance()
+        self.encoder, self.distance = GordonEncoder(frames), GoalDistance()
         self.classifier = mlp(EMBEDDING, 64, 1)
 
     def forward(self, center: Tensor, size: Tensor, active: Tensor) -> tuple[Tensor, Tensor]:

@@ -1,9 +1,9 @@
-"""Our staged policies, paid and switched by GORDON's rewards."""
+"""Our staged policies, paid by GORDON's rewards."""
 
 from dataclasses import dataclass
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from onlooker.graph_reward.baselines.gordon import Gordon
 from onlooker.policies.manipulation.memory import Memory
@@ -39,14 +39,10 @@ class GordonPolicy(StagedPolicy):
         )
         memory.origins = centers.lerp(memory.origins, memory.has_origins[:, None, None])
         memory.has_origins = torch.ones_like(memory.has_origins)
-        hand = self.reward.shut_hand + nn.functional.pad(memory.opening[:, None], (1, 1))
-        progress, done, memory.active = self.reward.judge(
-            torch.cat([centers, memory.hand_position[:, None]], 1),
-            torch.cat([sizes, hand[:, None]], 1),
-            memory.origins,
-            memory.active,
+        progress, memory.active = self.reward.progress(
+            centers, sizes, memory.origins, memory.active
         )
-        return progress, done
+        return progress, super().judge(memory)[1]
 
 
 class GordonPusher(GordonPolicy, PushingPolicy):

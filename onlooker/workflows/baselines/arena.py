@@ -19,7 +19,8 @@ class Arena(ABC):
     worlds: Simulation | RegionsSimulation
 
     @abstractmethod
-    def gordon(self, reward: Gordon, demos: Demos) -> Pupil: ...
+    def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
+        """With `hand_terms` it is paid as ours is, with its reward in the place of ours."""
 
     @abstractmethod
     def written(self, layout: Layout) -> Pupil: ...

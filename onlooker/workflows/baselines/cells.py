@@ -19,7 +19,7 @@ from onlooker.workflows.run_folder import (
 
 BUDGETS = {
     "umbrella": 1_000_000,
-    "rubbish": 600_000,
+    "rubbish": 800_000,
     "drawer": 1_000_000,
     REGIONS: 2_000_000,
     "shoes-in": 6_000_000,

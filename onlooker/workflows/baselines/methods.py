@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -43,8 +44,9 @@ class Setting:
     progress: Progress
 
 
-def _gordon(setting: Setting) -> tuple[Pupil, Checks]:
-    layout, frames = setting.layout, Frames.of(setting.layout.graphs)
+def _gordon(setting: Setting, hand_terms: bool) -> tuple[Pupil, Checks]:
+    layout = setting.layout
+    frames = Frames.of(layout.graphs, layout.objects.track_ids)
 
     def learn() -> tuple[Gordon, Checks]:
         reward, checks = learn_gordon(layout, frames, setting.progress)
@@ -53,17 +55,17 @@ def _gordon(setting: Setting) -> tuple[Pupil, Checks]:
     reward, checks = _kept(
         setting, learn, lambda checks: Gordon(layout, frames, [each["stage"] for each in checks])
     )
-    return setting.arena.gordon(reward, layout.demos(reward.chosen.tolist())), checks
+    return setting.arena.gordon(reward, layout.demos(reward.chosen.tolist()), hand_terms), checks
 
 
 def _graphirl(setting: Setting) -> tuple[Pupil, Checks]:
-    frames, worlds = Frames.of(setting.layout.graphs), setting.arena.worlds
+    nodes = (*setting.layout.objects.track_ids, HAND.track_id)
+    frames, worlds = Frames.of(setting.layout.graphs, nodes), setting.arena.worlds
     new = GraphIrl(frames)
     reward, checks = _kept(
         setting, lambda: (new, [{"order": new.fit(frames, setting.progress)}]), lambda _: new
     )
     reward.to(worlds.device)
-    nodes = (*setting.layout.objects.track_ids, HAND.track_id)
 
     def pay() -> Tensor:
         graph = worlds.graph().select(nodes)
@@ -108,7 +110,8 @@ def _no_cuts(setting: Setting) -> tuple[Pupil, Checks]:
 
 
 BUILDERS: dict[str, Callable[[Setting], tuple[Pupil, Checks]]] = {
-    "gordon": _gordon,
+    "gordon": partial(_gordon, hand_terms=False),
+    "gordon-hand": partial(_gordon, hand_terms=True),
     "graphirl": _graphirl,
     "xirl": _xirl,
     "task": _task,

@@ -40,9 +40,10 @@ class RegionsArena(Arena):
         self._venue = RegionsVenue(config.inputs.get("variant"))
         self.worlds = self._venue.arenas(config)
 
-    def gordon(self, reward: Gordon, demos: Demos) -> Pupil:
+    def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
         policy = build_pusher(reward, demos, self._seed, GordonPusher)
-        lesson = Practice(policy, cast(ArmWorlds, self.worlds), gordon_pay)
+        pay = PushingPay(policy, demos) if hand_terms else gordon_pay
+        lesson = Practice(policy, cast(ArmWorlds, self.worlds), pay)
         return Pupil(lesson, policy.stages, partial(self._venue.export, policy))
 
     def written(self, layout: Layout) -> Pupil:

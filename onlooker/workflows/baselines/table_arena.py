@@ -43,9 +43,10 @@ class TableArena(Arena):
             task, config.num_envs, seed=self._seed, device=config.device, rig=self._rig
         )
 
-    def gordon(self, reward: Gordon, demos: Demos) -> Pupil:
+    def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
         policy = build_policy(reward, demos, self._rig, self._seed, GordonPolicy)
-        return self._pupil(policy, Practice(policy, self.worlds, gordon_pay))
+        pay = stage_reward if hand_terms else gordon_pay
+        return self._pupil(policy, Practice(policy, self.worlds, pay))
 
     def written(self, layout: Layout) -> Pupil:
         goals = GoalBoxes(layout)
