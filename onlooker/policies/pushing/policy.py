@@ -27,7 +27,7 @@ from onlooker.policies.pushing.keep_out import KeepOut
 
 RIG = Rig(arm=ArmControl(rate_hz=RATE_HZ), box_noise=BoxNoise(JITTER, JITTER, JITTER))
 _OPENING_STEPS, _LONGEST_LETTING_GO = 2, 8
-_CLEAR = 0.22
+_CLEAR = 0.26
 _INTRUDES = 0.8
 
 

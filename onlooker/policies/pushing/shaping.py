@@ -15,11 +15,13 @@ from onlooker.policies.manipulation.shaping import WEIGHTS
 from onlooker.policies.manipulation.targets import Target
 from onlooker.policies.pushing.policy import PushingPolicy, bearing, half_width
 
+_WEIGHTS = WEIGHTS | {"travel": WEIGHTS["reach"]}
+_COARSER = 5.0
 _WIDE_OPEN = float(robot.opening(torch.full((2,), robot.FINGER_SWING)))
 
 
 class PushingPay:
-    """No hand is placed above its object first, so `reach` spans the demonstrated approaches."""
+    """`travel` pays for what the Panda's planned move does: the long way to the next object."""
 
     def __init__(self, policy: PushingPolicy, demos: Demos) -> None:
         self._keep_out = policy.keep_out
@@ -39,11 +41,12 @@ class PushingPay:
         costs = {
             "time": torch.ones_like(distance),
             "progress": 1 - progress.clamp(min=-1),
-            "reach": (torch.tanh(distance / self._approach) + torch.tanh(distance / fine)) / 2,
+            "travel": distance / self._approach,
+            "reach": (torch.tanh(distance / (_COARSER * fine)) + torch.tanh(distance / fine)) / 2,
             "align": bearing(after, target).abs() / math.pi,
             "hold": 1 - near * (1 - (after.grasping - shown_closed).abs()),
             "empty grasp": after.grasping * (1 - near),
             "jerk": (after.last_action - before.last_action).square().sum(-1),
         }
-        total = torch.stack([WEIGHTS[name] * cost for name, cost in costs.items()]).sum(0)
-        return -total / sum(WEIGHTS[name] for name in costs)
+        total = torch.stack([_WEIGHTS[name] * cost for name, cost in costs.items()]).sum(0)
+        return -total / sum(_WEIGHTS[name] for name in costs)
