@@ -6,6 +6,8 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stdout
 from difflib import get_close_matches
+from importlib import import_module
+from itertools import product
 from typing import Any, NoReturn
 from unittest.mock import patch
 
@@ -17,16 +19,11 @@ Blueprints = dict[Any, Any]
 """The builder of each physics body. Nothing else keeps a marker's shape without a renderer."""
 
 # SAPIEN's materials and textures need a Vulkan device, even in a scene that is never drawn.
-_NEED_VULKAN = [
-    f"{module}.{name}"
-    for name in ("RenderMaterial", "RenderTexture2D")
-    for module in (
-        "sapien.render",
-        "sapien.pysapien.render",
-        "sapien.wrapper.urdf_loader",
-        "mani_skill.utils.building._mjcf_loader",
-    )
-]
+_NEED_VULKAN = ("RenderMaterial", "RenderTexture2D")
+_NAMED_IN = (
+    *("sapien.render", "sapien.pysapien.render", "sapien.wrapper.urdf_loader"),
+    "mani_skill.utils.building._mjcf_loader",
+)
 
 
 def find_task(env_id: str) -> Any:
@@ -97,8 +94,8 @@ def building(env_id: str) -> Iterator[Blueprints]:
         for kind in (ActorBuilder, LinkBuilder):
             noted = noting(kind.build_physx_component)
             stack.enter_context(patch.object(kind, "build_physx_component", noted))
-        for name in _NEED_VULKAN:
-            stack.enter_context(patch(name, _Undrawn))
+        for module, name in product(_NAMED_IN, _NEED_VULKAN):
+            stack.enter_context(patch.object(import_module(module), name, _Undrawn))
         # It collects all garbage for each scene, which takes four times as long as the rest.
         stack.enter_context(patch("mani_skill.envs.sapien_env.gc"))
         stack.enter_context(redirect_stdout(io.StringIO()))
