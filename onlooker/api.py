@@ -35,7 +35,9 @@ if TYPE_CHECKING:
 
 Device = Literal["auto", "cpu", "cuda"]
 Robot = Literal["panda", "g1"]
-Method = Literal["ours", "gordon", "graphirl", "xirl", "task", "sparse", "equal-cuts", "no-cuts"]
+Method = Literal[
+    "ours", "gordon", "gordon-hand", "graphirl", "xirl", "task", "sparse", "equal-cuts", "no-cuts"
+]
 Learner = Literal["ppo", "sb3-ppo", "sb3-sac"]
 QuatOrder = Literal["wxyz", "xyzw"]
 

@@ -5,7 +5,17 @@ from typing import Any
 
 from onlooker.core.errors import OnlookerError
 
-METHODS = ("ours", "gordon", "graphirl", "xirl", "task", "sparse", "equal-cuts", "no-cuts")
+METHODS = (
+    "ours",
+    "gordon",
+    "gordon-hand",
+    "graphirl",
+    "xirl",
+    "task",
+    "sparse",
+    "equal-cuts",
+    "no-cuts",
+)
 LEARNERS = ("ppo", "sb3-ppo", "sb3-sac")
 
 
