@@ -22,6 +22,7 @@ from onlooker.graph_reward.curation import (
 from onlooker.graph_reward.examples import Example, stage_places
 from onlooker.graph_reward.goals import Goal, fit_goal, resting_places
 from onlooker.graph_reward.moves import Move, find_moves, join_moves, relocations
+from onlooker.graph_reward.places import by_place
 from onlooker.graph_reward.tracks import Demonstration, Objects
 from onlooker.runtime.reward import Completion
 
@@ -68,11 +69,13 @@ def discover(demos: Mapping[int, Demonstration], objects: Objects) -> Discovery:
             "half, must move the same objects to the same places. "
             "Remove the odd ones, or record more."
         )
+    examples = by_place(examples, objects)
     goals, first = [], next(iter(examples.values()))
     for stage in range(len(first.moves)):
         relation, starts, ends = stage_places(examples.values(), stage, objects)
         travel = float(np.median(np.linalg.norm(ends - starts, axis=-1)))
-        goals.append(replace(fit_goal(relation, ends, travel, objects), any_order=first.any_order))
+        goal = fit_goal(relation, ends, travel, objects)
+        goals.append(replace(goal, any_order=first.is_free(stage)))
     completions = [_completion(examples, k, goal, objects) for k, goal in enumerate(goals)]
     return Discovery(tuple(goals), tuple(completions), examples, odd, ignored)
 
@@ -81,9 +84,7 @@ def cut_segments(example: Example, profile: np.ndarray) -> tuple[Segment, ...]:
     """Cut a demonstration where its (T, K) reward profile climbs and its movers move."""
     times = example.demo.steady.times
     spans, earliest = [], 0
-    stages = list(range(len(example.moves)))
-    if example.any_order:
-        stages.sort(key=lambda stage: example.moves[stage].first)
+    stages = sorted(range(len(example.moves)), key=lambda stage: example.moves[stage].first)
     for done, stage in enumerate(stages):
         move, values = example.moves[stage], profile[:, stage]
         climbing = [bout for bout in move.bouts if np.diff(values[list(bout)])[0] > _IDLE_BOUT]
@@ -118,6 +119,7 @@ def _completion(
         rest_radius=max(3 * float(objects.jitter[mover]), _REST_DRIFT * travel),
         in_view=bool(np.mean(seen) > 0.8),
         lasting=bool(goal.holds(resting_places(goal.relation, endings)).mean() > 0.5),
+        any_order=goal.any_order,
     )
 
 

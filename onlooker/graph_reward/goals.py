@@ -34,7 +34,7 @@ class Goal:
     center: tuple[float, ...]
     half_width: tuple[float, ...]
     any_order: bool = False
-    """Whether it may be reached before or after the task's other goals."""
+    """Whether it may be reached before or after the neighbouring goals that say so too."""
 
     def holds(self, offset: np.ndarray) -> np.ndarray:
         return np.asarray((np.abs(offset - self.center) <= self.half_width).all(axis=-1))

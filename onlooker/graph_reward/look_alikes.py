@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 
 from onlooker.core.look_alikes import Groups, swapped
 from onlooker.core.scene_graph import SceneGraph
+from onlooker.core.stages import Segment, Stage
 from onlooker.runtime.reward import known_boxes, missing_objects
 
 # Every exchange is tried at every step. Five of a kind have this many.
@@ -50,6 +52,27 @@ def in_order_of_moving(graph: SceneGraph[np.ndarray], groups: Groups) -> SceneGr
         if not missing_objects(graph, group):
             stand_ins |= zip(group, _order(graph, group), strict=True)
     return swapped(graph, [stand_ins.get(name, name) for name in graph.track_ids])
+
+
+def named_as_stages(
+    graph: SceneGraph[np.ndarray], groups: Groups, stages: Sequence[Stage], cuts: Sequence[Segment]
+) -> SceneGraph[np.ndarray]:
+    """A demonstration in which each stage's mover is the look-alike that moves in its segment."""
+    stand_ins: dict[str, str] = {}
+    for group in groups:
+        left = list(group)
+        for stage, cut in zip(stages, cuts, strict=False):
+            if stage.mover in group and stage.mover not in stand_ins:
+                moved = max(left, key=partial(_reach, graph[cut.motion_start : cut.motion_end]))
+                stand_ins[stage.mover] = left.pop(left.index(moved))
+        stand_ins |= zip([name for name in group if name not in stand_ins], left, strict=True)
+    return swapped(graph, [stand_ins.get(name, name) for name in graph.track_ids])
+
+
+def _reach(graph: SceneGraph[np.ndarray], name: str) -> float:
+    node = graph.index(name)
+    track = graph.center[known_boxes(graph)[:, node], node]
+    return float(np.linalg.norm(track - track[:1], axis=-1).max(initial=0))
 
 
 def _order(graph: SceneGraph[np.ndarray], group: Sequence[str]) -> tuple[str, ...]:

@@ -42,7 +42,7 @@ class Finding:
 
 
 class Probe:
-    """Changes `reward` in place. Look-alikes in `demos` must be in their order of moving."""
+    """Changes `reward` in place. Look-alikes in `demos` must be named as the stages name them."""
 
     def __init__(
         self,
@@ -120,9 +120,10 @@ class Probe:
         graphs = [graph.select(reward.track_ids) for graph, _ in self._demos]
         objects, demos, _ = prepare(graphs, [""] * len(graphs))
         movers = [model.goal.relation.mover for model in reward.models]
+        unordered = frozenset(k for k, model in enumerate(reward.models) if model.goal.any_order)
         examples = []
         for index, demo in demos.items():
             bouts = [(cut.motion_start, cut.motion_end - 1) for cut in self._demos[index][1]]
             moves = tuple(Move(mover, (bout,)) for mover, bout in zip(movers, bouts, strict=True))
-            examples.append(Example(demo, moves, reward.any_order))
+            examples.append(Example(demo, moves, unordered=unordered))
         return objects, examples

@@ -85,7 +85,7 @@ class GraphReward(nn.Module):
             Stage(track_ids[r.mover], None if r.anchor is None else track_ids[r.anchor])
             for r in (goal.relation for goal in goals)
         )
-        self.any_order = goals[0].any_order
+        self.any_order = all(goal.any_order for goal in goals)
         for name, table in self._slot_tables(goals).items():
             self.register_buffer(name, table, persistent=False)
         half_width, travel = [goal.half_width for goal in goals], [m.travel for m in models]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,8 @@ class Completion:
     """Whether the mover must have a box there, as it does unless the task hides it."""
     lasting: bool
     """Whether the goal must still hold when the task is over."""
+    any_order: bool = False
+    """Whether it may change places with its neighbours that say so too."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +84,9 @@ class Reward:
         values = [naming[1:] for naming in self.namings(graph)]
         progress, at_goal = map(np.stack, zip(*values, strict=True))
         for group in self.look_alikes:
-            own = [stage.mover in group for stage in self.stages]
-            if len(movers := [s.mover for s in self.stages if s.mover in group]) == len({*movers}):
+            rules = enumerate(zip(self.stages, self.completions, strict=True))
+            own = [k for k, (stage, rule) in rules if stage.mover in group and not rule.any_order]
+            if len({self.stages[k].mover for k in own}) == len(own):
                 at_goal[..., own] = np.logical_and.accumulate(at_goal[..., own], axis=-1)
         return progress.max(axis=0), at_goal.any(axis=0)
 
@@ -206,15 +210,20 @@ def follow_stages(
     if any_order:
         return _in_any_order([attempt(index, 0) for index in range(len(stages))])
     whole, under_way = np.zeros(len(steady)), np.zeros(len(steady), int)
-    start, undone = 0, ""
-    for index, rule in enumerate(completions):
-        tried, last = attempt(index, start), index == len(stages) - 1
-        whole[start:], under_way[start:] = (index + tried.part[start:]) / len(stages), index
-        if not tried.settled[-1]:
-            return Judgement(whole, under_way, False, tried.shortfall)
-        start = int(tried.settled.argmax())
-        if not (tried.ends_there if last else tried.last_seen_there or not rule.lasting):
-            undone = undone or tried.shortfall
+    start, undone, count = 0, "", len(stages)
+    for _, run in groupby(range(count), lambda k: None if completions[k].any_order else k):
+        numbers = list(run)
+        attempts = [attempt(index, start) for index in numbers]
+        together = _in_any_order(attempts)
+        whole[start:] = (numbers[0] + len(numbers) * together.progress[start:]) / count
+        under_way[start:] = numbers[0] + together.stage[start:]
+        if unsettled := [tried.shortfall for tried in attempts if not tried.settled[-1]]:
+            return Judgement(whole, under_way, False, "; ".join(unsettled))
+        start = max(int(tried.settled.argmax()) for tried in attempts)
+        for index, tried in zip(numbers, attempts, strict=True):
+            last, lasting = index == count - 1, completions[index].lasting
+            if not (tried.ends_there if last else tried.last_seen_there or not lasting):
+                undone = undone or tried.shortfall
     return Judgement(whole, under_way, not undone, undone)
 
 

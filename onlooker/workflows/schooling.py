@@ -13,7 +13,7 @@ from onlooker.core.progress import Progress
 from onlooker.envs.tasks import OWN
 from onlooker.graph_reward.export import export_reward
 from onlooker.graph_reward.learning import LearnedReward
-from onlooker.graph_reward.look_alikes import in_order_of_moving
+from onlooker.graph_reward.look_alikes import named_as_stages
 from onlooker.graph_reward.probe import Probe
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.policies.library import POLICY_FILE
@@ -65,7 +65,7 @@ def demos_of(run: Path, learned: LearnedReward) -> Demos:
     """Those that the reward kept, with their segments."""
     graphs = [episode.graph() for episode in episodes_of(run)]
     return [
-        (in_order_of_moving(graph, learned.reward.look_alikes), cuts)
+        (named_as_stages(graph, learned.reward.look_alikes, learned.reward.stages, cuts), cuts)
         for graph, cuts in zip(graphs, learned.segments, strict=True)
         if graph and cuts
     ]

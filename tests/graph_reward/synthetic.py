@@ -114,7 +114,7 @@ def tidy_demo(seed, order, misplaced=()):
     return graph_of(tracks, times, sizes, "2d", noise=0.002, rng=rng)
 
 
-def pair_demo(seed, first=None, placed=2):
+def pair_demo(seed, first=None, placed=2, apart=0.12):
     """Two like cups are put on a board, each in turn. Either may go first, and to either side."""
     rng = np.random.default_rng(seed)
     times = np.arange(0, 9, 0.1)
@@ -123,7 +123,7 @@ def pair_demo(seed, first=None, placed=2):
     tracks = {"board": path(times, {0: board})}
     for cup, side in enumerate(rng.permutation([-1, 1])):
         start = np.array([0.4 + 0.2 * cup, -0.15, 0.025]) + rng.uniform(-0.02, 0.02, 3) * (1, 1, 0)
-        end = board + (0.06 * side, 0, 0.03) + rng.uniform(-0.01, 0.01, 3) * (1, 1, 0)
+        end = board + (apart / 2 * side, 0, 0.03) + rng.uniform(-0.01, 0.01, 3) * (1, 1, 0)
         turn, up = int(cup != first), np.array([0, 0, 0.08])
         at = 1 + 4 * turn if turn < placed else 1e3
         keys = {at: start, at + 0.5: start + up, at + 1.7: end + up, at + 2.2: end}

@@ -23,7 +23,7 @@ def test_every_stage_runs_from_zero_to_one(learned):
 
 def test_what_a_hunter_finds_overrated_is_mended_and_the_demonstrations_are_not_harmed():
     """A reward that has seen only successes is free elsewhere. The hunter climbs it."""
-    demos = [pair_demo(seed, first=0, placed=1) for seed in range(10)]
+    demos = [pair_demo(seed, first=0, placed=1, apart=0) for seed in range(10)]
     learned = learn_reward(demos, _recipe=Recipe(300, LossWeights(displaced=0)))
     reward, naive = learned.reward, deepcopy(learned.reward)
     shown = [pair for pair in zip(demos, learned.segments, strict=True) if pair[1]]
@@ -40,7 +40,7 @@ def test_what_a_hunter_finds_overrated_is_mended_and_the_demonstrations_are_not_
     (found,) = probe.findings
     assert found.overrated > 0.2 * found.scenes
     assert found.still_overrated < 0.1 * found.overrated
-    assert all(reward.judge(pair_demo(seed, 0, 1)).success for seed in range(100, 104))
+    assert all(reward.judge(pair_demo(seed, 0, 1, 0)).success for seed in range(100, 104))
 
     resumed = probing.Probe(naive, [], seed=0)
     resumed.load_state_dict(probe.state_dict())

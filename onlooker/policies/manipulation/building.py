@@ -10,7 +10,7 @@ from onlooker.policies.networks import seeded
 def build_policy(
     reward: StageReward, demos: Demos, rig: Rig, seed: int, kind: type[StagedPolicy] = StagedPolicy
 ) -> StagedPolicy:
-    """Look-alikes in `demos` must be in their order of moving."""
+    """Look-alikes in `demos` must be named as the stages name them."""
     square = square_objects(demos[0][0], reward.track_ids)
     by_name = dict(zip(reward.track_ids, square, strict=True))
     guides = [

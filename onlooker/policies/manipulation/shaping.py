@@ -35,12 +35,13 @@ def stage_reward(before: Memory, after: Memory, target: Target) -> Tensor:
     mismatch = (after.opening - target.opening).abs() / (panda.MAX_OPENING - target.opening + 0.01)
     shown_closed = (target.opening < 0.9 * panda.MAX_OPENING).float()
     command_agrees = 1 - (after.grasping - shown_closed).abs()
+    askew = target.to_goal_yaw.abs()
     costs = {
         "time": torch.ones_like(distance),
         "progress": 1 - after.progress.clamp(min=-1),
         "reach": (torch.tanh(distance / _COARSE) + torch.tanh(distance / fine)) / 2,
         "align": torch.tanh(target.to_grip_yaw.abs() / turn),
-        "face": torch.tanh(target.to_goal_yaw.abs() / face),
+        "face": (torch.tanh(askew / face) + torch.tanh(askew)) / 2,
         "hold": 1 - near * (command_agrees + (1 - mismatch).clamp(min=0)) / 2,
         "empty grasp": after.grasping * (1 - near),
         "jerk": (after.last_action - before.last_action).square().sum(-1),

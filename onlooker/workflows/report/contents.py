@@ -14,7 +14,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import read_json
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.core.stages import Segment, Stage
-from onlooker.graph_reward.look_alikes import in_order_of_moving
+from onlooker.graph_reward.look_alikes import named_as_stages
 from onlooker.perception.store import Episode, is_demonstrations, open_episodes
 from onlooker.policies.library import POLICY_FILE
 from onlooker.runtime.reward import Judgement, Reward
@@ -101,7 +101,7 @@ def _demonstrations(
             continue
         with suppress(OnlookerError):  # Such as one left out because an object never shows.
             if (graph := episode.graph()) is not None:
-                graph = in_order_of_moving(graph, reward.look_alikes)
+                graph = named_as_stages(graph, reward.look_alikes, reward.stages, segments)
                 found.append(
                     Demonstration(entry["name"], episode, graph, segments, reward.judge(graph))
                 )

@@ -63,7 +63,7 @@ class Venue(ABC):
     def pupil(
         self, run: Path, config: RunConfig, reward: GraphReward, demos: Demos, probe: Probe | None
     ) -> Pupil:
-        """Look-alikes in `demos` are in their order of moving. The lesson feeds the probe."""
+        """Look-alikes in `demos` are named as the stages name them. The lesson feeds the probe."""
 
     @abstractmethod
     def evaluate(
