@@ -136,8 +136,9 @@ class VectorLearnedReward(VectorWrapper):
 
     def _last_of_episodes(self, seen: Any, finals: Any, ended: np.ndarray) -> Any:
         space, rows = self.env.single_observation_space, iterate(self.env.observation_space, seen)
-        rows = [finals[world] if ended[world] else row for world, row in enumerate(rows)]
-        return concatenate(space, rows, create_empty_array(space, self.num_envs))
+        last = [finals[world] if ended[world] else row for world, row in enumerate(rows)]
+        batch: Any = create_empty_array(space, self.num_envs)
+        return concatenate(space, last, batch)
 
     def _final(self, info: _Info, standing: Standing, ended: np.ndarray) -> _Info:
         finals = np.full(self.num_envs, None)
@@ -168,7 +169,7 @@ def _scenes(
 
 
 def _notes(standing: Standing) -> dict[str, np.ndarray]:
-    finished = standing.done.all(1)
+    finished = np.asarray(standing.done.all(1))
     return {"stage": standing.stage, "progress": standing.progress, "finished": finished}
 
 

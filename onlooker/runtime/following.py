@@ -17,13 +17,12 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.look_alikes import swaps
 from onlooker.core.rotations import yaw_of
 from onlooker.core.scene_graph import NodeState, SceneGraph
-from onlooker.runtime.reward import INPUT_NAMES, Reward, known_boxes
+from onlooker.runtime.reward import INPUT_NAMES, SMOOTHING_SECONDS, Reward, known_boxes
 
 # Shares of a stage's worth. The rest comes when the stage is done.
 _FOR_PROGRESS, _FOR_REACH = 0.6, 0.2
 # Progress below zero keeps a slope but has this floor, so that no stage is worse than the last.
 _FLOOR = -0.25
-_UNDONE_SECONDS = 0.3
 
 
 class Standing(NamedTuple):
@@ -71,7 +70,7 @@ class StageFollower:
         self._least_move = np.array([rule.least_move for rule in rules])
         lasting = [rule.lasting for rule in rules]
         self._slack = np.where(lasting, 2 * self._rest_radius, self._least_move)
-        self._undone_steps = _UNDONE_SECONDS * rate_hz
+        self._window = 2 * int(SMOOTHING_SECONDS * rate_hz / 2) + 1
         self._held_until = np.array([self._released_by(at, lasting) for at in range(len(rules))])
         self._movers = [self.reward.track_ids.index(stage.mover) for stage in self.stages]
         namings = np.array(swaps(self.reward.track_ids, self.reward.look_alikes))[:, self._movers]
@@ -83,7 +82,7 @@ class StageFollower:
         if mask is None or self._scenes is None:
             shape, mask = (len(scenes), len(self.stages)), np.ones(len(scenes), bool)
             self._scenes, self._done = None, np.zeros(shape, bool)
-            self._steps_in, self._steps_out = np.zeros(shape), np.zeros(shape)
+            self._steps_in, self._recent = np.zeros(shape), np.zeros((self._window, *shape, 4))
             self._settled_at, self._naming = np.zeros((*shape, 3)), np.zeros(len(scenes), int)
         begins = np.asarray(mask, bool)
         scenes = self._needed(scenes)
@@ -93,9 +92,10 @@ class StageFollower:
                 f"An episode begins without a box for {', '.join(map(repr, names))}. "
                 "Give every box, without NaN, at a reset."
             )
-        self._done[begins], self._steps_in[begins], self._steps_out[begins] = False, 0, 0
+        self._done[begins], self._steps_in[begins] = False, 0
         sight = self._look(scenes, begins[:, None])
         self._settled_at[begins] = sight.position[begins]
+        self._recent[:, begins] = _place(sight)[begins]
         return self._standing(sight, np.zeros_like(begins))
 
     def step(self, scenes: SceneGraph[np.ndarray], terminated: ArrayLike = False) -> Standing:
@@ -105,21 +105,25 @@ class StageFollower:
         over = np.broadcast_to(np.asarray(terminated, bool), len(scenes))
         scenes = self._needed(scenes)
         sight = self._look(scenes, known_boxes(scenes))
-        shift = np.linalg.norm(sight.position - self._settled_at, axis=-1)
-        rests = sight.at_goal & (shift <= self._rest_radius)
+        at_goal, position = self._steadied(sight, over)
+        shift = np.linalg.norm(position - self._settled_at, axis=-1)
+        rests = at_goal & (shift <= self._rest_radius)
         self._steps_in = (self._steps_in + 1) * (rests & self._under_way())
-        left = self._done & ~sight.at_goal & (shift > self._slack)
-        self._steps_out = (self._steps_out + 1) * left
-        moves_on = sight.at_goal & ~rests
-        self._settled_at[moves_on] = sight.position[moves_on]
+        self._settled_at[at_goal & ~rests] = position[at_goal & ~rests]
 
-        arrived = (self._steps_in >= self._rest_steps) | (over[:, None] & sight.at_goal)
+        arrived = (self._steps_in >= self._rest_steps) | (over[:, None] & at_goal)
         self._done |= arrived & self._under_way()
-        undone = (self._steps_out >= self._undone_steps) | (over[:, None] & left)
+        undone = ~at_goal & (shift > self._slack)
         self._done &= ~(undone & (self._done.sum(1, keepdims=True) < self._held_until))
         if not self.reward.any_order:
             self._done = np.logical_and.accumulate(self._done, 1)
         return self._standing(sight, over)
+
+    def _steadied(self, sight: _Sight, over: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Goal tests and positions under a running median. An episode's last scene stands alone."""
+        self._recent = np.concatenate([self._recent[1:], _place(sight)[None]])
+        steady = np.where(over[:, None, None], self._recent[-1], np.median(self._recent, 0))
+        return steady[..., 0] > 0.5, steady[..., 1:]
 
     def _released_by(self, at: int, lasting: list[bool]) -> int:
         """How many stages are done when this one's goal need hold no longer."""
@@ -201,6 +205,10 @@ class StageFollower:
 def check_discount(discount: float) -> None:
     if not 0 <= discount < 1:
         raise OnlookerError(f"discount is {discount}. Give one from 0 to just under 1.")
+
+
+def _place(sight: _Sight) -> np.ndarray:
+    return np.concatenate([sight.at_goal[..., None], sight.position], -1)
 
 
 def _distance_to_boxes(point: np.ndarray, scenes: SceneGraph[np.ndarray]) -> np.ndarray:

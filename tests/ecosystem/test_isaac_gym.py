@@ -1,6 +1,10 @@
-"""On made-up tensors: the simulator cannot be installed. mypy checks the calls to it."""
+"""On made-up tensors: the simulator cannot be installed."""
 
+import os
+import subprocess
 import sys
+from importlib.metadata import distribution
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,6 +14,7 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState
+from onlooker.envs import isaac_gym
 from onlooker.envs.isaac_gym import Hand, IsaacGymScenes, Part, read_origins, read_rows
 
 BODIES = {
@@ -124,6 +129,24 @@ def test_missing_names_and_wrong_tensors_are_reported():
     gym.bodies.append((1, "cube/box"))
     with pytest.raises(OnlookerError, match="two actors named 'cube'"):
         read_rows(gym, None)
+
+
+def test_the_calls_agree_with_the_published_stubs_and_wrong_ones_do_not(tmp_path):
+    published = distribution("isaacgym-stubs").locate_file("isaacgym-stubs/gymapi.pyi")
+    (tmp_path / "isaacgym").mkdir()
+    (tmp_path / "isaacgym" / "__init__.pyi").touch()
+    # As published, two properties have a keyword for a name, and mypy stops there.
+    mended = published.read_text().replace("def lambda(", "def lambda_(")
+    (tmp_path / "isaacgym" / "gymapi.pyi").write_text(mended)
+    source = Path(isaac_gym.__file__).read_text()
+    (tmp_path / "adapter.py").write_text(source)
+    (tmp_path / "wrong.py").write_text(source.replace("name(env, actor)", "name(sim, actor)"))
+    flags = ["--no-site-packages", "--ignore-missing-imports", "--cache-dir", os.devnull]
+    command = [sys.executable, "-m", "mypy", *flags, "adapter.py", "wrong.py"]
+    alone = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=tmp_path, env=alone, capture_output=True, text=True)
+    (error,) = [line for line in done.stdout.splitlines() if line.startswith(("adapter", "wrong"))]
+    assert error.startswith("wrong.py") and 'type "Sim"; expected "Env"' in error
 
 
 def test_the_example_pays_the_environment_whose_drawer_opens(example, drawer_run, capsys):

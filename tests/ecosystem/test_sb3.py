@@ -1,4 +1,5 @@
 import math
+import shutil
 import sys
 from types import SimpleNamespace
 
@@ -22,7 +23,6 @@ from onlooker.policies.sb3.learner import LEARNERS, make_learner
 from onlooker.policies.sb3.lesson_env import LessonVecEnv
 from onlooker.policies.sb3.task_env import TaskVecEnv
 from onlooker.policies.training import CHECKPOINT_FILE, Schedule, Trainer
-from onlooker.runtime.policy import Policy
 
 IDLE = np.zeros((3, 7), np.float32)
 
@@ -39,7 +39,8 @@ class Echo:
 
     difficulty, parts, feature_layout = 1.0, ("above", "below"), [("shown", 1)]
 
-    def __init__(self, worlds=48, seed=0):
+    def __init__(self, worlds=48, seed=0, brief=True):
+        self.brief = brief
         generator = torch.Generator().manual_seed(seed)
         self.worlds = SimpleNamespace(
             num_worlds=worlds, device=torch.device("cpu"), generator=generator
@@ -60,8 +61,8 @@ class Echo:
         counts = self.acting() & ~(self.faulty & (self.head == 0))
         self.clock += 1
         self.shown.uniform_(-1, 1, generator=self.worlds.generator)
-        ends = counts & ~self.acting()
-        reward = torch.where(counts, -error, 100 * error)
+        ends = counts & (self.brief | ~self.acting())
+        reward = torch.where(counts, -4 * error, 100 * error)
         return Outcome(reward, counts, ends & (self.head == 0), ends & (self.head == 1))
 
     def review(self):
@@ -75,7 +76,7 @@ class Echo:
         self.shown, self.clock = state["shown"], state["clock"]
 
 
-@pytest.mark.parametrize(("name", "iterations"), [("sb3-ppo", 10), ("sb3-sac", 6)])
+@pytest.mark.parametrize(("name", "iterations"), [("sb3-ppo", 10), ("sb3-sac", 4)])
 def test_each_stage_is_learned_and_the_export_acts_as_sb3_does(name, iterations, tmp_path):
     lesson = Echo()
     learner = make_learner(name, lesson, 0)
@@ -114,13 +115,13 @@ def test_a_resumed_run_equals_an_unbroken_one(name, tmp_path):
 
 
 def test_planned_moves_are_blank_episodes_and_a_fault_is_a_time_out():
-    lesson = Echo(6)
+    lesson = Echo(6, brief=False)
     env = LessonVecEnv(lesson, normalize=False, discount=0.9)
     before, action = env.reset(), np.full((6, 1), 0.5)
     assert before.any(1).tolist() == [0, 1, 1, 0, 1, 1]
     _, reward, done, infos = env.step(action)
-    assert 4 * reward == pytest.approx([0, 1 - 0.9, 10 - 0.1, 0, 1 - 0.1, 1 - 0.9], abs=1e-5)
-    assert infos[2]["episode"] == {"r": pytest.approx(-0.1), "l": 1}
+    assert 4 * reward == pytest.approx([0, 1 - 3.6, 10 - 0.4, 0, 1 - 0.4, 1 - 3.6], abs=1e-5)
+    assert infos[2]["episode"] == {"r": pytest.approx(-0.4), "l": 1}
     assert done.tolist() == [1, 0, 1, 1, 0, 1]
     assert [info["TimeLimit.truncated"] for info in infos] == [0, 0, 0, 0, 0, 1]
     assert ["episode" in info for info in infos] == [0, 0, 1, 0, 0, 1]
@@ -140,6 +141,8 @@ def test_a_missing_extra_or_name_is_told_the_way_out(monkeypatch):
         make_learner("sb3-dqn", Echo(), 0)
     with pytest.raises(OnlookerError, match="Choose one of: drawer"):
         TaskVecEnv("drawers", 2)
+    with pytest.raises(OnlookerError, match="Give no reward"):
+        TaskVecEnv("mug", 2, "run")
     monkeypatch.setitem(sys.modules, "stable_baselines3", None)
     with pytest.raises(OnlookerError, match=r"pip install .*\[sb3\]"):
         make_learner("sb3-ppo", Echo(), 0)
@@ -195,11 +198,19 @@ def test_sb3s_wrappers_learner_and_evaluation_take_a_task(drawer_run, monkeypatc
     assert env.render().shape == (960, 640, 3)
 
 
-def test_the_example_trains_exports_and_evaluates(
-    example, drawer_run, tmp_path, monkeypatch, capsys
+def test_the_example_trains_the_network_that_it_exports(
+    example, drawer_run, lowering_policy, tmp_path, monkeypatch, capsys
 ):
+    """To trace a whole staged policy takes half a minute, so a small file stands in."""
+    exported = []
+
+    def export(policy, path, task, source):
+        exported.append((policy.model.actor, source["steps"]))
+        shutil.copy(lowering_policy, path)
+
+    monkeypatch.setattr("onlooker.workflows.venues.table.export_policy", export)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Drawer, "time_limit", 1.0)
     example("sb3_ppo.py")("drawer", drawer_run, steps=1024, worlds=32, episodes=2)
-    assert "of 2 episodes" in capsys.readouterr().out
-    assert Policy(tmp_path / "drawer.onnx").metadata["source"]["steps"] == 1024
+    assert "drawer.onnx: 0.0% of 2 episodes" in capsys.readouterr().out
+    ((actor, steps),) = exported
+    assert steps == 1024 and actor.layers[2].bias.abs().min() > 0

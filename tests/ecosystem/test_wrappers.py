@@ -71,7 +71,7 @@ def test_finishing_pays_more_than_hovering_regrasping_idling_or_failing(reward, 
     assert finishing > play(carried_to(outside) + [(0.3, outside), (outside, outside)] * 40)
     assert play([(0, 1)]) > play([(1.2, 1.2)])
     if not ends_within:
-        assert finishing > play(carried_to(0) + ([(0, 0)] * 5 + [(0.2, 0.2)] * 5) * 40)
+        assert finishing > play(carried_to(0) + ([(0, 0)] * 7 + [(0.2, 0.2)] * 5) * 40)
 
 
 def test_the_stage_is_reported_and_observed(reward):
@@ -80,7 +80,7 @@ def test_the_stage_is_reported_and_observed(reward):
         check_env(env, skip_render_check=True)
     seen, info = env.reset()
     assert seen.tolist() == [0, 1, 0] and info == {"stage": 0, "progress": 0, "finished": False}
-    for _ in range(4):
+    for _ in range(6):
         seen, paid, _, _, info = env.step((0, 0))
     assert seen.tolist() == [0, 0, 1] and paid == 0
     assert info == {"own": 1, "stage": 0, "progress": 1, "finished": True}
@@ -88,7 +88,7 @@ def test_the_stage_is_reported_and_observed(reward):
 
 @pytest.mark.parametrize("mode", AutoresetMode)
 def test_wrapping_a_vector_equals_a_vector_of_wrapped_ones(reward, mode):
-    makers = [partial(Carry, 0.05, 9), partial(Carry, 0, 7), partial(Carry, 0, 11)]
+    makers = [partial(Carry, 0.05, 9), partial(Carry, 0, 12), partial(Carry, 0, 7)]
     options = {"reward": reward, "boxes": boxes, "observe_stage": True}
     together = VectorLearnedReward(SyncVectorEnv(makers, autoreset_mode=mode), **options)
     singles = [lambda make=make: LearnedReward(make(), **options) for make in makers]
@@ -139,8 +139,9 @@ def test_what_cannot_be_wrapped_is_told_the_way_out(reward):
 def test_the_example_runs_without_torch(drawer_run):
     root = Path(__file__).parents[2]
     program = (
-        "import runpy, sys; sys.modules['torch'] = None\n"
-        "runpy.run_path('examples/gymnasium_reward.py', run_name='__main__')"
+        "import runpy, sys\n"
+        "runpy.run_path('examples/gymnasium_reward.py', run_name='__main__')\n"
+        "assert 'torch' not in sys.modules"
     )
     command = [sys.executable, "-c", program, str(drawer_run)]
     printed = subprocess.run(command, cwd=root, check=True, capture_output=True, text=True).stdout

@@ -16,7 +16,7 @@ from onlooker.policies.sb3.lesson_env import LessonVecEnv
 from onlooker.policies.training import Lesson
 
 _ROLLOUT_STEPS, _LEARNING_RATE = 16, 1e-3
-_NETWORK = {"net_arch": [128, 128], "activation_fn": nn.SiLU}
+_LAYERS = [128, 128]
 _REPLAYED = ("observations", "next_observations", "actions", "rewards", "dones", "timeouts")
 
 
@@ -76,7 +76,11 @@ class PpoLearner(_Sb3Learner):
             batch_size=2 * lesson.worlds.num_worlds,
             n_epochs=4,
             gae_lambda=0.9,
-            policy_kwargs=_NETWORK | {"log_std_init": math.log(0.5)},
+            policy_kwargs={
+                "net_arch": _LAYERS,
+                "activation_fn": nn.SiLU,
+                "log_std_init": math.log(0.5),
+            },
         )
 
 
@@ -93,7 +97,7 @@ class SacLearner(_Sb3Learner):
             gradient_steps=4,
             tau=0.02,
             ent_coef="auto_0.01",
-            policy_kwargs=dict(_NETWORK),
+            policy_kwargs={"net_arch": _LAYERS},
         )
 
     def optimizer_state(self) -> dict[str, Tensor]:

@@ -25,7 +25,7 @@ def check_worlds(num_envs: int) -> None:
 class BatchedVecEnv(VecEnv, ABC):
     """Attributes and methods are the batch's own. Episodes are summed up as `Monitor` does."""
 
-    render_mode = None
+    render_mode: str | None = None
 
     def __init__(
         self, worlds: int, observations: gymnasium.Space[Any], actions: gymnasium.Space[Any]

@@ -52,7 +52,7 @@ class LessonVecEnv(BatchedVecEnv):
         self.lesson.model.actor = SharedActor(model.policy)
 
     def mean_rewards(self) -> Tensor:
-        """Each head's since the last call, as the lesson paid it. NaN for a head that did not act."""
+        """Each head's since the last call, as the lesson paid it. NaN for one that is idle."""
         total, steps = self._paid.clone()
         self._paid.zero_()
         return total / steps

@@ -10,7 +10,7 @@ from gymnasium.vector import VectorEnv
 from gymnasium.wrappers.vector import DictInfoToList
 
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.gym import TaskVectorEnv
+from onlooker.envs.tasks import WRITTEN, table_tasks
 from onlooker.policies.sb3.batched import BatchedVecEnv, check_worlds
 from onlooker.policies.wrappers import VectorLearnedReward
 
@@ -46,7 +46,7 @@ class TaskVecEnv(BatchedVecEnv):
         self._sum_up(reward, done, infos)
         if done.any():
             seen, begun = self._envs.reset(options={"reset_mask": done})
-            for world in np.flatnonzero(done):
+            for world in np.flatnonzero(done).tolist():
                 self.reset_infos[world] = begun[world]
         return seen, reward.astype(np.float32), done, infos
 
@@ -55,13 +55,16 @@ class TaskVecEnv(BatchedVecEnv):
 
 
 def _make(task: str, worlds: int, reward: str | Path | None, options: dict[str, Any]) -> VectorEnv:
-    if reward is not None:
-        envs = TaskVectorEnv(task, worlds, ends_on_success=False, **options)
-        return VectorLearnedReward(envs, reward, envs.boxes, observe_stage=True)
     ours = {spec.name: spec for spec in gymnasium.registry.values() if spec.namespace == "onlooker"}
     if task not in ours:
         raise OnlookerError(f"There is no task {task!r}. Choose one of: {', '.join(ours)}.")
-    return gymnasium.make_vec(ours[task], worlds, **options)
+    if reward is None:
+        return gymnasium.make_vec(ours[task], worlds, **options)
+    if task in WRITTEN:
+        raise OnlookerError(f"{task} has its own written reward, and no boxes. Give no reward.")
+    endless = {"ends_on_success": False} if task in table_tasks() else {}
+    envs: Any = gymnasium.make_vec(ours[task], worlds, **options | endless)
+    return VectorLearnedReward(envs, reward, envs.boxes, observe_stage=True)
 
 
 def _row(seen: Any, world: int) -> Any:
