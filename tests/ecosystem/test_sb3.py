@@ -76,7 +76,7 @@ class Echo:
         self.shown, self.clock = state["shown"], state["clock"]
 
 
-@pytest.mark.parametrize(("name", "iterations"), [("sb3-ppo", 10), ("sb3-sac", 4)])
+@pytest.mark.parametrize(("name", "iterations"), [("sb3-ppo", 20), ("sb3-sac", 6)])
 def test_each_stage_is_learned_and_the_export_acts_as_sb3_does(name, iterations, tmp_path):
     lesson = Echo()
     learner = make_learner(name, lesson, 0)
