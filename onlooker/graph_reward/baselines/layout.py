@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from onlooker.core.scene_graph import SceneGraph
-from onlooker.core.stages import Segment
+from onlooker.core.stages import Segment, Stage
 from onlooker.graph_reward.discovery import Discovery, cut_segments, discover
-from onlooker.graph_reward.look_alikes import find_look_alikes, in_order_of_moving
+from onlooker.graph_reward.look_alikes import find_look_alikes, in_order_of_moving, named_as_stages
 from onlooker.graph_reward.reward import GraphReward, StageModel
 from onlooker.graph_reward.routes import Routes
 from onlooker.graph_reward.tracks import Objects, prepare
@@ -45,19 +45,22 @@ class Layout:
     def demos(
         self, stages: Sequence[int] | None = None
     ) -> list[tuple[SceneGraph[np.ndarray], Sequence[Segment]]]:
+        names, groups = self.objects.track_ids, self.objects.look_alikes
+        movers = [Stage(names[goal.relation.mover], None) for goal in self.discovery.goals]
+        chosen = range(len(movers)) if stages is None else stages
         return [
-            (graph, cuts if stages is None else [cuts[stage] for stage in stages])
+            (named_as_stages(graph, groups, movers, cuts), [cuts[stage] for stage in chosen])
             for graph, cuts in zip(self.graphs, self.segments(), strict=True)
         ]
 
     def stage_during(self, spans: Sequence[range | None]) -> int:
-        """The stage whose object moves for longest within the spans, one for each example."""
+        """Which move, counted in time, lasts longest within the spans, one for each example."""
         frames = np.zeros(len(self.discovery.goals))
         for span, cuts in zip(spans, self.segments(), strict=True):
             if span is not None:
                 frames += [
                     max(min(span.stop, cut.motion_end) - max(span.start, cut.motion_start), 0)
-                    for cut in cuts
+                    for cut in sorted(cuts, key=lambda cut: cut.start)
                 ]
         return int(frames.argmax())
 

@@ -11,7 +11,17 @@ from onlooker.envs.simulation import Simulation
 from onlooker.graph_reward.baselines.layout import GoalBoxes
 from onlooker.policies.manipulation.memory import Memory
 from onlooker.policies.manipulation.shaping import stage_reward
+from onlooker.policies.manipulation.staged_policy import StagedPolicy
 from onlooker.policies.manipulation.targets import Target, pick_object
+
+
+class WrittenPolicy(StagedPolicy):
+    def _choose_among_look_alikes(self, memory: Memory) -> Memory:
+        """The nearest to the stage's goal, since written steps give each the place on its side."""
+        target = self.targets(memory)
+        goal = pick_object(memory.centers, target.mover) + target.to_goal
+        chosen = super()._choose_among_look_alikes(replace(memory, hand_position=goal))
+        return replace(chosen, hand_position=memory.hand_position)
 
 
 class WrittenPay:

@@ -21,7 +21,7 @@ BUDGETS = {
     "umbrella": 1_000_000,
     "rubbish": 800_000,
     "drawer": 1_000_000,
-    REGIONS: 2_000_000,
+    REGIONS: 1_000_000,
     "shoes-in": 6_000_000,
     "shoes-out": 6_000_000,
     "empty-container": 6_000_000,

@@ -19,7 +19,7 @@ from onlooker.graph_reward.baselines.layout import GoalBoxes, Layout
 from onlooker.policies.baselines.flat_policy import FlatPolicy
 from onlooker.policies.baselines.flat_practice import FlatPractice, Pay, whole_task_pay
 from onlooker.policies.baselines.gordon import GordonPolicy, gordon_pay
-from onlooker.policies.baselines.written import WrittenPay
+from onlooker.policies.baselines.written import WrittenPay, WrittenPolicy
 from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.export import export_policy
 from onlooker.policies.manipulation.ledger import Demos, StageReward
@@ -50,7 +50,7 @@ class TableArena(Arena):
 
     def written(self, layout: Layout) -> Pupil:
         goals = GoalBoxes(layout)
-        policy = build_policy(goals, layout.demos(), self._rig, self._seed)
+        policy = build_policy(goals, layout.demos(), self._rig, self._seed, WrittenPolicy)
         return self._pupil(policy, Practice(policy, self.worlds, WrittenPay(self.worlds, goals)))
 
     def flat(self, reward: StageReward, demos: Demos, pay: Pay | None) -> Pupil:
