@@ -44,8 +44,10 @@ class RegionsVectorEnv(VectorEnv):
         self.num_envs, self.render_mode = num_envs, render_mode
         self.track_ids = self._arenas.graph().track_ids
         self._ended = np.zeros(num_envs, bool)
-        boxes = {name: Box(*_BOUNDS[name], part.shape[1:]) for name, part in self._seen().items()}
-        self.single_observation_space, self.single_action_space = Dict(boxes), Discrete(ACTIONS)
+        self.single_action_space = Discrete(ACTIONS)
+        self.single_observation_space = Dict(
+            {name: Box(*_BOUNDS[name], part.shape[1:]) for name, part in self._seen().items()}
+        )
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self.action_space = batch_space(self.single_action_space, num_envs)
 
