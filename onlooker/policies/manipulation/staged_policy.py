@@ -43,7 +43,7 @@ UNDONE_BEYOND = 0.02
 class StagedPolicy(nn.Module):
     """Inputs hold the reward's objects in its order, then the hand."""
 
-    memory_type = Memory
+    memory_type: type[Memory] = Memory
     yaw_period: Tensor
     step_limit: Tensor
 
