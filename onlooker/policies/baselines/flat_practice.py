@@ -87,6 +87,7 @@ class FlatPractice:
         return [int(done.sum())], [int(ended.sum())]
 
     def _look(self, memory: Memory) -> Memory:
-        graph = self.worlds.graph()
-        arrays = (graph.center, graph.size, graph.quat_wxyz, graph.state)
-        return self._policy.observe(*[part[:, self._columns] for part in arrays], memory)
+        seen = self.worlds.graph()
+        boxes = seen.center, seen.size, seen.quat_wxyz, seen.state
+        center, size, quat_wxyz, state = (part[:, self._columns] for part in boxes)
+        return self._policy.observe(center, size, quat_wxyz, state, memory)
