@@ -71,6 +71,10 @@ class StageFollower:
         lasting = [rule.lasting for rule in rules]
         self._slack = np.where(lasting, 2 * self._rest_radius, self._least_move)
         self._window = 2 * int(SMOOTHING_SECONDS * rate_hz / 2) + 1
+        free = np.array([self.reward.any_order or rule.any_order for rule in rules])
+        joins_last = np.append(False, free[1:] & free[:-1])
+        self._waits_for = np.maximum.accumulate(np.arange(len(rules)) * ~joins_last)
+        """How many stages must be done before each. Neighbours without an order open together."""
         self._held_until = np.array([self._released_by(at, lasting) for at in range(len(rules))])
         self._movers = [self.reward.track_ids.index(stage.mover) for stage in self.stages]
         namings = np.array(swaps(self.reward.track_ids, self.reward.look_alikes))[:, self._movers]
@@ -115,8 +119,7 @@ class StageFollower:
         self._done |= arrived & self._under_way()
         undone = ~at_goal & (shift > self._slack)
         self._done &= ~(undone & (self._done.sum(1, keepdims=True) < self._held_until))
-        if not self.reward.any_order:
-            self._done = np.logical_and.accumulate(self._done, 1)
+        self._done &= self._reached()
         return self._standing(sight, over)
 
     def _steadied(self, sight: _Sight, over: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -127,16 +130,17 @@ class StageFollower:
 
     def _released_by(self, at: int, lasting: list[bool]) -> int:
         """How many stages are done when this one's goal need hold no longer."""
-        count = len(self.stages)
-        if self.reward.any_order:
-            return count + 1
-        again = (i for i in range(at + 1, count) if self.stages[i].mover == self.stages[at].mover)
-        return next(again, count + 1 if lasting[at] or at == count - 1 else at + 1)
+        count, mover = len(self.stages), self.stages[at].mover
+        later = [i for i in range(count) if self._waits_for[i] > at]
+        again = (int(self._waits_for[i]) for i in later if self.stages[i].mover == mover)
+        return next(again, count + 1 if lasting[at] or not later else later[0])
+
+    def _reached(self) -> np.ndarray:
+        leading = np.logical_and.accumulate(self._done, 1).sum(1, keepdims=True)
+        return np.asarray(leading >= self._waits_for)
 
     def _under_way(self) -> np.ndarray:
-        if self.reward.any_order:
-            return ~self._done
-        return np.asarray(self._done.sum(1, keepdims=True) == np.arange(len(self.stages)))
+        return np.asarray(self._reached() & ~self._done)
 
     def _needed(self, scenes: SceneGraph[np.ndarray]) -> SceneGraph[np.ndarray]:
         wanted = self.reward.track_ids

@@ -40,10 +40,14 @@ def ruler(tmp_path):
             }}
         """)
         rule = {"least_move": 0.2, "rest_seconds": 0.3, "rest_radius": 0.02, "in_view": True}
+
+        def completion(notes):
+            return rule | {"lasting": "passing" not in notes, "any_order": "free" in notes}
+
         metadata = {"kind": "reward", "format_version": 1, "track_ids": names, "space": space}
         metadata["stages"] = [
-            {"mover": mover, "anchor": anchor, "completion": rule | {"lasting": not passing}}
-            for mover, anchor, *passing in stages
+            {"mover": mover, "anchor": anchor, "completion": completion(notes)}
+            for mover, anchor, *notes in stages
         ]
         model.metadata_props.add(key="onlooker", value=json.dumps(metadata | more))
         (tmp_path / "reward.onnx").write_bytes(model.SerializeToString())

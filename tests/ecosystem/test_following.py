@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 from onlooker.core.errors import OnlookerError
-from onlooker.perception.store import open_episodes
+from onlooker.graph_reward.discovery import discover
+from onlooker.graph_reward.tracks import prepare
+from onlooker.perception.store import add_episode, open_episodes
 from onlooker.runtime.boxes import ObjectBox, graph_of_boxes
 from onlooker.runtime.following import StageFollower
 from onlooker.runtime.reward import Reward
@@ -67,6 +69,17 @@ def test_stages_without_an_order_are_done_and_undone_apart(ruler):
     assert line.put(pen=1) == [1, 0]
 
 
+def test_places_without_an_order_may_lie_between_stages_with_one(ruler):
+    places = ("a", "left", "free"), ("b", "right", "free")
+    stages = ("lid", "open", "passing"), *places, ("lid", "left")
+    line = Line(ruler(*stages, look_alikes=[["a", "b"]]), lid=0, open=1, a=3, b=3, left=0, right=2)
+    assert line.put(a=2) == [0, 0, 0, 0]
+    assert line.put(lid=1, steps=14) == [1, 0, 1, 0]
+    assert line.put(lid=0) == [0, 0, 0, 0]
+    assert line.put(lid=1, b=0, steps=14) == [1, 1, 1, 0]
+    assert line.put(lid=0) == [1, 1, 1, 1]
+
+
 @pytest.mark.parametrize("any_order", [False, True])
 def test_either_look_alike_may_go_first_and_none_counts_twice(ruler, any_order):
     reward = ruler(("a", "box"), ("b", "box"), look_alikes=[["a", "b"]], any_order=any_order)
@@ -119,6 +132,18 @@ def test_a_finished_stage_pays_more_however_far_off_the_next_one_starts(ruler):
 def test_bad_boxes_are_named(ruler, boxes, message):
     with pytest.raises(OnlookerError, match=message):
         StageFollower(ruler(("cup", "tray")), 10).reset(graph_of_boxes(boxes))
+
+
+def test_boxes_in_time_are_stored_as_demonstrations_that_show_a_stage(tmp_path):
+    times = np.arange(50) / 10
+    for start in (0.3, 0.4, 0.5):
+        way = np.interp(times, [1, 3], [start, 0])[:, None] * (1, 0, 0)
+        boxes = {"puck": ObjectBox(way, SIZE), "pad": ObjectBox((0, 0, -0.1), SIZE)}
+        graph = replace(graph_of_boxes(boxes, len(times)), times=times)
+        add_episode(tmp_path, source="scripted", times=times, frames=None, graph=graph)
+    objects, usable, _ = prepare([episode.graph() for episode in open_episodes(tmp_path)], "abc")
+    (goal,) = discover(usable, objects).goals
+    assert objects.track_ids[goal.relation.mover] == "puck"
 
 
 def test_the_demonstrations_finish_when_the_whole_video_says_so_and_not_backwards(drawer_run):

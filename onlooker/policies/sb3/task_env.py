@@ -62,7 +62,7 @@ def _make(task: str, worlds: int, reward: str | Path | None, options: dict[str, 
         return gymnasium.make_vec(ours[task], worlds, **options)
     if task in WRITTEN:
         raise OnlookerError(f"{task} has its own written reward, and no boxes. Give no reward.")
-    endless = {"ends_on_success": False} if task in table_tasks() else {}
+    endless: dict[str, Any] = {"ends_on_success": False} if task in table_tasks() else {}
     envs: Any = gymnasium.make_vec(ours[task], worlds, **options | endless)
     return VectorLearnedReward(envs, reward, envs.boxes, observe_stage=True)
 
