@@ -13,6 +13,7 @@ from scipy.spatial.distance import cdist
 
 from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes, Goal, resting_places
+from onlooker.graph_reward.relations import Relation
 from onlooker.graph_reward.reward import active_relations
 from onlooker.graph_reward.tracks import Objects
 
@@ -52,6 +53,9 @@ class Routes:
         self._approach = approach / max(float(np.linalg.norm(approach)), 1e-9)
         self.best_ends = ends[np.argsort(-ends @ self._approach)[: -(-len(ends) // 4)]]
         left = np.pad(steps[:, ::-1].cumsum(axis=1)[:, ::-1], ((0, 0), (0, 1)))
+        if _starts_sunk(relation, motions, objects):
+            # All starts are then equally far off, or dragging it to the nearest wall would pay.
+            left *= np.median(left[:, 0]) / np.maximum(left[:, :1], 1e-9)
         self._left = (left + self._shortfall(ends)[:, None]).ravel()
         self._leeway = np.maximum(_spacing(self.points), 2 * jitter)
         reached = {goal.relation: goal for goal in goals[:stage]}
@@ -118,6 +122,22 @@ class Routes:
         reached = np.abs(self.points[:, -1]).max(axis=0)
         inner = np.maximum(half - mover_half, reached)
         return normal, inner, np.maximum(half + mover_half, inner + 1e-3)
+
+
+def _starts_sunk(goal: Relation, motions: Sequence[Boxes], objects: Objects) -> bool:
+    """Whether the mover usually starts wholly inside something but its anchor, and ends outside."""
+    mover = goal.mover
+
+    def inside(other: int, frame: int) -> bool:
+        relation = Relation(mover, other, other if objects.has_heading(other) else None)
+        offsets = np.stack([relation.offset(motion[[frame]])[0] for motion in motions])
+        room = (objects.size[other] - objects.size[mover]) / 2
+        # It may lie either way round, so sideways only its centre counts.
+        room[:2] = objects.size[other, :2] / 2
+        return bool(((np.abs(offsets) < room).all(axis=-1)).mean() > 0.5)
+
+    others = (node for node in range(len(objects.size)) if node not in (mover, goal.anchor))
+    return objects.space == "3d" and any(inside(n, 0) and not inside(n, -1) for n in others)
 
 
 def _room_to_stay_in(goal: Goal, motions: Sequence[Boxes]) -> np.ndarray:

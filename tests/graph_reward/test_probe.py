@@ -5,12 +5,16 @@ import pytest
 import torch
 
 from onlooker.graph_reward import probe as probing
+from onlooker.graph_reward.discovery import discover
 from onlooker.graph_reward.learning import learn_reward
 from onlooker.graph_reward.losses import LossWeights
 from onlooker.graph_reward.reward import box_tensors
+from onlooker.graph_reward.routes import Routes
+from onlooker.graph_reward.scenes import shifted
+from onlooker.graph_reward.tracks import prepare
 from onlooker.graph_reward.training import Recipe
 from onlooker.runtime.reward import steady_boxes
-from tests.graph_reward.synthetic import chest_demo, pair_demo
+from tests.graph_reward.synthetic import chest_demo, graph_of, pair_demo, path
 
 
 def test_every_stage_runs_from_zero_to_one(learned):
@@ -19,6 +23,27 @@ def test_every_stage_runs_from_zero_to_one(learned):
         for stage, cut in enumerate(cuts):
             assert progress[cut.motion_start, stage] == pytest.approx(0, abs=0.2)
             assert progress[cut.motion_end, stage] > 0.85
+
+
+def test_dragging_within_a_container_earns_nothing_and_lifting_does():
+    def taken_out(seed):
+        box = np.array([0.5, 0.2 + 0.012 * seed, 0.04])
+        start, end, up = box - (0, 0, 0.015), np.array([0.5, -0.2, 0.025]), np.array([0, 0, 0.1])
+        times, keys = np.arange(0, 6, 0.1), {1: start, 2: start + up, 4: end + up, 5: end}
+        places = {"box": {0: box}, "mat": {0: (0.5, -0.2, 0)}, "cup": keys}
+        sizes = {"box": (0.3, 0.2, 0.08), "mat": (0.2, 0.2, 0.01), "cup": (0.04, 0.04, 0.04)}
+        return graph_of({n: path(times, k) for n, k in places.items()}, times, sizes, noise=0.001)
+
+    objects, demos, _ = prepare([taken_out(seed) for seed in range(10)], [""] * 10)
+    found = discover(demos, objects)
+    routes = Routes(list(found.examples.values()), found.goals, 0, objects)
+    start = demos[9].steady[:1]
+    here, dragged, lifted = (
+        routes.distance(shifted(start, routes.relation, np.array(shift)))[0]
+        for shift in [(0, 0, 0), (0, -0.06, 0), (0, 0, 0.06)]
+    )
+    assert dragged == pytest.approx(here, abs=0.02)
+    assert lifted < here - 0.06
 
 
 def test_what_a_hunter_finds_overrated_is_mended_and_the_demonstrations_are_not_harmed():
