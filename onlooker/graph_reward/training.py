@@ -172,7 +172,7 @@ def _calibrate(reward: GraphReward, pools: dict[str, list[Tensor]]) -> None:
     goal = goal.mean(1, keepdim=True)
     span = (start - goal).norm(dim=-1).quantile(0.5, dim=1).clamp(min=1e-6).view(-1, 1, 1)
     for parameter in reward.encoder.head[-1].parameters():
-        parameter /= span
+        parameter.div_(span)
     reward.goal_embedding.copy_(goal / span)
 
 

@@ -88,7 +88,7 @@ class Reward:
             own = [k for k, (stage, rule) in rules if stage.mover in group and not rule.any_order]
             if len({self.stages[k].mover for k in own}) == len(own):
                 at_goal[..., own] = np.logical_and.accumulate(at_goal[..., own], axis=-1)
-        return progress.max(axis=0), at_goal.any(axis=0)
+        return progress.max(axis=0), np.asarray(at_goal.any(axis=0))
 
     def namings(
         self, graph: SceneGraph[np.ndarray]
