@@ -26,6 +26,9 @@ def by_place(examples: Mapping[int, Example], objects: Objects) -> dict[int, Exa
         stages = [k for k, move in enumerate(moves) if objects.track_ids[move.mover] in group]
         if len({moves[k].mover for k in stages}) != len(stages) or set(np.diff(stages)) != {1}:
             continue
+        # Beside another set without an order, the two would merge and lose their own.
+        if next(iter(examples.values())).unordered & {stages[0] - 1, stages[-1] + 1}:
+            continue
         relation = stage_places(examples.values(), stages[0], objects)[0]
         rests = {k: [example.after(k) for example in examples.values()] for k in stages}
         ends = [resting_places(replace(relation, mover=moves[k].mover), rests[k]) for k in stages]

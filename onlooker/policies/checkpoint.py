@@ -51,6 +51,7 @@ def load_checkpoint(path: Path, layout: list[tuple[str, int]]) -> tuple[Parts, d
         ]
         raise OnlookerError(
             f"{path} was trained on other observations: it has {was} where this run has {now}. "
-            "Resume with the demonstrations that it was trained on, or choose another --out."
+            "Resume with the demonstrations and the version of Onlooker that it was trained with, "
+            "or choose another --out."
         )
     return parts, notes

@@ -26,7 +26,7 @@ def checked_choices(
     demonstrations: int | None = None,
     steps: int | None = None,
 ) -> dict[str, Any]:
-    """What a run's settings keep of them: nothing, for a default."""
+    """Those that are given, but for `steps`."""
     for flag, name, names in (("method", method, METHODS), ("learner", learner, LEARNERS)):
         if name not in (None, *names):
             raise OnlookerError(f"There is no {flag} {name!r}. Choose one of: {', '.join(names)}.")
@@ -36,7 +36,14 @@ def checked_choices(
         raise OnlookerError(f"--demonstrations is {demonstrations}. Ask for at least 2.")
     if steps is not None and steps < 1:
         raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
-    given = {"method": method, "learner": learner, "variant": variant}
-    kept = {flag: name for flag, name in given.items() if name not in (METHODS[0], LEARNERS[0])}
-    kept_too = kept | {"demonstrations": demonstrations}
-    return {flag: value for flag, value in kept_too.items() if value is not None}
+    if method not in (None, METHODS[0]) and learner not in (None, LEARNERS[0]):
+        raise OnlookerError(
+            f"The baseline {method} is trained by our PPO, as all are. Drop --learner."
+        )
+    given = {
+        "method": method,
+        "learner": learner,
+        "variant": variant,
+        "demonstrations": demonstrations,
+    }
+    return {flag: value for flag, value in given.items() if value is not None}

@@ -38,6 +38,12 @@ COST_JSON = "cost.json"
 DEMOS = "demos"
 
 DEFAULT_WORLDS = {"cpu": 256, "cuda": 2048}
+DEFAULT_CHOICES: dict[str, Any] = {
+    "method": "ours",
+    "learner": "ppo",
+    "variant": "demo",
+    "demonstrations": 25,
+}
 _MIN_WORLDS, _MAX_WORLDS = 16, 32768
 _RECORDED_PACKAGES = ("onlooker", "torch", "torch-geometric", "mujoco", "mujoco-warp", "numpy")
 
@@ -111,7 +117,7 @@ def open_run(
         asked = {"task": task, "seed": seed or None, "num_envs": num_envs, "steps": steps}
         _require_same(run, config, asked | {"demos_from": demos, "reward_from": reward})
         for name, value in (inputs or {}).items():
-            if name != "rig" and value != config.inputs.get(name):
+            if name != "rig" and value != config.inputs.get(name, DEFAULT_CHOICES.get(name)):
                 raise OnlookerError(
                     f"{run} was begun with another --{name.replace('_', '-')}. Drop it, or choose "
                     "another --out."
@@ -138,7 +144,7 @@ def open_run(
         asdict(rig) if rig else None,
         steps,
         motion_files,
-        dict(inputs or {}),
+        without_defaults(inputs or {}),
     )
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.
@@ -153,6 +159,10 @@ def open_run(
                 shutil.rmtree(run / DEMOS, ignore_errors=True)
                 (run / CONFIG_JSON).unlink()
             raise
+
+
+def without_defaults(inputs: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in inputs.items() if value != DEFAULT_CHOICES.get(name)}
 
 
 @contextmanager

@@ -16,18 +16,25 @@ from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.live.things import read_things
 from onlooker.perception.names import nodes_for
 from onlooker.perception.store import is_demonstrations, open_episodes
+from onlooker.policies.training import CHECKPOINT_FILE
 from onlooker.workflows.choices import checked_choices
 from onlooker.workflows.own_task.gathering import rig_beside
 from onlooker.workflows.own_task.scene import read_scene
 from onlooker.workflows.reward import fit_reward
 from onlooker.workflows.reward_files import REWARD_JSON
-from onlooker.workflows.run_folder import DEFAULT_WORLDS, DEMOS, RunConfig, counting_cost, open_run
+from onlooker.workflows.run_folder import (
+    DEFAULT_CHOICES,
+    DEFAULT_WORLDS,
+    DEMOS,
+    RunConfig,
+    counting_cost,
+    open_run,
+    without_defaults,
+)
 from onlooker.workflows.schooling import finish_run
 from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.training_result import TrainResult, check_budget
 from onlooker.workflows.venues import venue_for
-
-DEMONSTRATIONS = 25
 
 
 def teach(
@@ -74,7 +81,9 @@ def teach(
         raise OnlookerError(f"Name a task ({names}), or give --demos DIR.")
     worlds = DEFAULT_WORLDS if task is None else venue_for(task, variant).worlds
     if task is not None:
-        check_flags(task, rig=rig, objects_file=objects_file, method=choices.get("method"))
+        check_flags(
+            task, rig=rig, objects_file=objects_file, method=without_defaults(choices).get("method")
+        )
     opened = open_run(
         task,
         out,
@@ -94,7 +103,8 @@ def teach(
         if "method" in config.inputs:
             from onlooker.workflows.baselines.training import finish_baseline
 
-            _bring_demonstrations(run, config, progress)
+            if not (run / CHECKPOINT_FILE).exists():
+                _bring_demonstrations(run, config, progress)
             return finish_baseline(run, config, started, minutes, episodes, progress)
         if not (run / REWARD_JSON).exists():
             _bring_demonstrations(run, config, progress)
@@ -111,7 +121,7 @@ def _bring_demonstrations(run: Path, config: RunConfig, progress: Progress) -> N
     if config.demos_from is not None:
         venue.gather(run, config, progress)
         return
-    count = config.inputs.get("demonstrations", DEMONSTRATIONS)
+    count = (DEFAULT_CHOICES | config.inputs)["demonstrations"]
     rig = rig_from_dict(config.rig) if config.rig else None
     # Only the report needs a video, and it needs only one.
     venue.record(run / DEMOS, count, config.seed, 1, rig, progress)

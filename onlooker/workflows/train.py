@@ -13,7 +13,7 @@ from onlooker.core.files import atomic_path, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import MUG, OWN, TRACK, make_task
+from onlooker.envs.tasks import MANISKILL, MUG, OWN, TRACK, make_task
 from onlooker.perception.store import Episode
 from onlooker.workflows import reward_files
 from onlooker.workflows.choices import checked_choices
@@ -21,7 +21,15 @@ from onlooker.workflows.motion.train import train_track
 from onlooker.workflows.mug.train import train_mug
 from onlooker.workflows.reward import episodes_of
 from onlooker.workflows.reward_files import REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
-from onlooker.workflows.run_folder import DEMOS, copy_episodes, counting_cost, open_run
+from onlooker.workflows.run_folder import (
+    CONFIG_JSON,
+    DEMOS,
+    FORMAT_VERSION,
+    copy_episodes,
+    counting_cost,
+    open_run,
+    without_defaults,
+)
 from onlooker.workflows.schooling import finish_run
 from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.teach import teach
@@ -60,9 +68,11 @@ def train(
     choices = checked_choices(learner=learner, steps=steps)
     if venue is None and reward not in (None, Path("task")):
         raise OnlookerError(f"{task} has its own written reward. Drop --reward.")
-    if venue is None and (choices or steps):
+    if venue is None and (without_defaults(choices) or steps):
         raise OnlookerError(f"--learner and --steps are for taught tasks, and not for {task}.")
     if venue is None or (reward in _WRITTEN and not (reward / REWARD_JSON).exists()):
+        if task.startswith(MANISKILL):
+            raise OnlookerError(f"{task} takes only a learned reward. Give --reward RUN.")
         written: dict[str, Callable[..., TrainResult]]
         written = {MUG: train_mug, TRACK: partial(train_track, motions=motions)}
         baseline = partial(teach, task, method=str(reward), learner=learner, steps=steps)
@@ -98,13 +108,21 @@ def train(
         reward_from=reward,
         rig=read_rig(rig, Rig()) if rig else None,
         steps=steps,
-        inputs=choices,
+        inputs=choices | _variant_of(reward),
         worlds=venue.worlds,
     )
     with opened as (run, config), counting_cost(run):
         if not (run / REWARD_JSON).exists():
             _copy_reward(reward, shown, run)
         return finish_run(run, config, started, minutes, episodes, progress)
+
+
+def _variant_of(source: Path) -> dict[str, str]:
+    """A policy practises in the variant that its reward was taught in."""
+    if not (source / CONFIG_JSON).is_file():
+        return {}
+    variant = read_json(source / CONFIG_JSON, FORMAT_VERSION).get("inputs", {}).get("variant")
+    return {"variant": variant} if variant else {}
 
 
 def _copy_reward(source: Path, episodes: Sequence[Episode], run: Path) -> None:

@@ -26,7 +26,7 @@ def openings(seed):
 
 @pytest.fixture
 def short(monkeypatch):
-    monkeypatch.setattr(recording, "demonstrate", lambda task, seed: iter(openings(seed)))
+    monkeypatch.setattr(recording, "demonstrate", lambda task, seed, rig: iter(openings(seed)))
 
 
 def starts(folder):

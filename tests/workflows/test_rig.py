@@ -26,7 +26,7 @@ def test_training_practises_on_the_rigs_arm(command, drawer_run, tmp_path, monke
     rig, practised = tmp_path / "rig.toml", []
     rig.write_text(SLUGGISH)
 
-    def stop(policy, simulation):
+    def stop(policy, simulation, probe):
         practised.append((policy, simulation))
         raise KeyboardInterrupt
 
@@ -34,7 +34,7 @@ def test_training_practises_on_the_rigs_arm(command, drawer_run, tmp_path, monke
         for file in drawer_run.glob("reward*.*"):
             (run / file.name).write_bytes(file.read_bytes())
 
-    monkeypatch.setattr("onlooker.workflows.train.Practice", stop)
+    monkeypatch.setattr("onlooker.workflows.venues.table.Practice", stop)
     monkeypatch.setattr("onlooker.workflows.teach.fit_reward", reuse_reward)
     source = {"demos": drawer_run / "demos"} if command == "teach" else {"reward": drawer_run}
     settings = {"out": tmp_path / "run", "num_envs": 16, "device": "cpu", **source}
