@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 from functools import partialmethod
 from types import SimpleNamespace
 
@@ -17,10 +18,11 @@ from onlooker.workflows.baselines.report import write_baseline_report
 from onlooker.workflows.choices import METHODS
 
 
-def finished(run, task, method, rate, seed=0, steps=1000):
+def finished(run, task, method, rate, budget=None, steps=1000, rig=None, **inputs):
     run.mkdir(parents=True)
+    inputs |= {} if method == "ours" else {"method": method}
     files = {
-        "config": {"task": task, "seed": seed, "inputs": {"method": method}},
+        "config": {"task": task, "seed": 0, "steps": budget, "rig": rig, "inputs": inputs},
         "evaluation": {"success_rate": rate, "interval": [0.1, 0.9], "episodes": 10},
         "training": {"steps": steps},
         "cost": {"seconds": 120, "cpu_seconds": 60},
@@ -34,9 +36,11 @@ def finished(run, task, method, rate, seed=0, steps=1000):
 def taught(monkeypatch):
     calls = []
 
-    def teach(task, out, method, **flags):
+    def teach(task, out, method="ours", **flags):
         calls.append((task, out.name, flags))
-        finished(out, task, method, 0.8 if method == "ours" else 0.4)
+        rig = flags["rig"] and asdict(read_rig(flags["rig"], Rig()))
+        few = {name: flags[name] for name in flags.keys() & {"demonstrations"}}
+        finished(out, task, method, 0.8 if method == "ours" else 0.4, rig=rig, **few)
 
     monkeypatch.setattr(bench, "teach", teach)
     return calls
@@ -97,14 +101,18 @@ def test_the_harder_rows_are_ours_on_drawer(tmp_path, taught):
         ({"tasks": ["mug"]}, "no task 'mug'"),
         ({"methods": ["gail"]}, "no method 'gail'"),
         ({"seed": 1}, "was run with --seed 0"),
-        ({"methods": ["gordon"]}, "over the budget"),
-        ({"methods": ["task"]}, "by the method sparse"),
+        ({"methods": ["gordon"]}, "had 100,000,000 steps"),
+        ({"methods": ["xirl"]}, "had 1,000 steps"),
+        ({"methods": ["task"]}, "other flags"),
+        ({"methods": ["graphirl"]}, "another rig"),
         ({"steps": 0}, "--steps is 0"),
     ],
 )
 def test_a_table_that_would_mislead_is_refused(tmp_path, taught, flags, message):
     finished(tmp_path / "rubbish/ours", "rubbish", "ours", 1.0)
     finished(tmp_path / "rubbish/gordon", "rubbish", "gordon", 1.0, steps=10**8)
+    finished(tmp_path / "rubbish/xirl", "rubbish", "xirl", 1.0, budget=1000)
+    finished(tmp_path / "rubbish/graphirl", "rubbish", "graphirl", 1.0, rig={"table_height": 0.1})
     finished(tmp_path / "rubbish/task", "rubbish", "sparse", 1.0)
     with pytest.raises(OnlookerError, match=message):
         onlooker.bench("gordon", **{"out": tmp_path, "resume": True, "tasks": ["rubbish"]} | flags)

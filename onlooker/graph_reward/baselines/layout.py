@@ -28,7 +28,8 @@ class Layout:
         look_alikes = find_look_alikes(graphs)
         ordered = [in_order_of_moving(graph, look_alikes) for graph in graphs]
         objects, usable, _ = prepare(ordered, names)
-        objects = replace(objects, look_alikes=look_alikes)
+        shown = tuple(group for group in look_alikes if set(objects.track_ids).issuperset(group))
+        objects = replace(objects, look_alikes=shown)
         found = discover(usable, objects)
         nodes = (*objects.track_ids, *ordered[0].ids_with_role("hand"))
         kept = [ordered[index].select(nodes) for index in found.examples]

@@ -69,13 +69,13 @@ class Xirl(nn.Module):
 
 def _pretrained() -> Any:
     try:
-        from transformers import ResNetModel
+        from transformers import ResNetForImageClassification
     except ImportError as error:
         raise OnlookerError(
             '--method xirl needs the vision extra. Install it with: pip install ".[vision]"'
         ) from error
     try:
-        return ResNetModel.from_pretrained(MODEL, use_safetensors=True)
+        return ResNetForImageClassification.from_pretrained(MODEL, use_safetensors=True).resnet
     except OSError as error:
         raise OnlookerError(
             f"{MODEL} cannot be loaded ({error}). Its first use needs the network."

@@ -1,10 +1,12 @@
 """`bench gordon`: every task by every method, at one budget of steps."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import product
 from pathlib import Path
 from statistics import mean
+
+import tomlkit
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, folder_contents
@@ -23,15 +25,8 @@ BENCH_JSON, TABLE = "bench.json", "table.md"
 _DEFAULT_FOLDER = Path("runs", "bench-gordon")
 # The default cap on a cell's time is the budget at this speed, which only XIRL falls below.
 _SLOWEST_STEPS_PER_SECOND = 500
-_FEW_DEMONSTRATIONS = 5
-_NOISY_RIG = """format_version = 1
-
-[box_noise]
-lateral = 0.01
-depth = 0.01
-size = 0.01
-dropout = 0.1
-"""
+# More worlds, as a GPU would take, leave a budget too few updates.
+_WORLDS = 256
 
 
 @dataclass(frozen=True)
@@ -77,8 +72,8 @@ def bench_gordon(
         teach(
             task,
             out=run,
-            method=cells.method_of(row),
-            demonstrations=_FEW_DEMONSTRATIONS if row == cells.FEW else None,
+            **cells.choices_of(row),
+            num_envs=None if begun else _WORLDS,
             rig=_noisy_rig(folder) if row == cells.NOISY else None,
             steps=budget,
             minutes=minutes or max(budget, BUDGETS[task]) / _SLOWEST_STEPS_PER_SECOND / 60,
@@ -118,15 +113,15 @@ def _check_kept(run: Path, cell: Cell, seed: int, budget: int) -> None:
         raise OnlookerError(
             f"{run} was run with --seed {cell.seed}. Give that seed, or choose another --out."
         )
-    if cell.steps > max(budget, BUDGETS[cell.task]):
+    if cell.budget not in (None, budget) or (cell.budget is None and cell.steps > budget):
         raise OnlookerError(
-            f"{run} took {cell.steps:,} steps, which is over the budget. Raise --steps, or remove "
-            "that folder."
+            f"{run} had {cell.budget or cell.steps:,} steps, and the budget is {budget:,}. "
+            "Give that number to --steps, or remove the folder."
         )
 
 
 def _noisy_rig(folder: Path) -> Path:
-    return _written(folder / "noisy-rig.toml", _NOISY_RIG)
+    return _written(folder / "noisy-rig.toml", tomlkit.dumps({"box_noise": asdict(cells.NOISE)}))
 
 
 def _tabulate(folder: Path) -> GordonBench:

@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import read_json
+from onlooker.core.rig import BoxNoise, Rig
+from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import REGIONS
 from onlooker.workflows.choices import METHODS
 from onlooker.workflows.report import REPORT
@@ -29,7 +32,9 @@ BUDGETS = {
 """Control steps, the same for every method."""
 OURS, FEW, NOISY = METHODS[0], "ours-5-demos", "ours-noisy"
 ROWS = (*METHODS, FEW, NOISY)
+NOISE = BoxNoise(lateral=0.01, depth=0.01, size=0.01, dropout=0.1)
 
+_FEW_DEMONSTRATIONS = 5
 _ONE_STAGE, _STRESSED = ("umbrella", "rubbish"), "drawer"
 _RECUT = ("equal-cuts", "no-cuts")
 
@@ -45,6 +50,8 @@ class Cell:
     episodes: int
     mean_score: float | None
     steps: int
+    budget: int | None
+    """None for a run that was left to end by itself."""
     seconds: float
     cpu_seconds: float
 
@@ -58,8 +65,11 @@ def is_ours(task: str, row: str) -> bool:
     return task in _ONE_STAGE and row in _RECUT
 
 
-def method_of(row: str) -> str:
-    return row if row in METHODS else OURS
+def choices_of(row: str) -> dict[str, Any]:
+    """The flags of `teach` that make the row, as a run keeps them."""
+    if row in METHODS[1:]:
+        return {"method": row}
+    return {"demonstrations": _FEW_DEMONSTRATIONS} if row == FEW else {}
 
 
 def read_cell(bench: Path, task: str, row: str) -> Cell | None:
@@ -70,7 +80,7 @@ def read_cell(bench: Path, task: str, row: str) -> Cell | None:
         return None
     config, found, training, cost = (read_json(run / name, FORMAT_VERSION) for name in names)
     try:
-        taught = config["task"], config["inputs"].get("method", OURS)
+        taught = config["task"], config["inputs"], rig_from_dict(config["rig"] or {})
         cell = Cell(
             task,
             row,
@@ -80,13 +90,17 @@ def read_cell(bench: Path, task: str, row: str) -> Cell | None:
             found["episodes"],
             found.get("mean_score"),
             training["steps"],
+            config["steps"],
             cost["seconds"],
             cost["cpu_seconds"],
         )
     except KeyError as error:
         raise OnlookerError(f"A file in {run} lacks {error}. Remove the folder.") from error
-    if taught != (task, method_of(row)):
-        raise OnlookerError(f"{run} holds {taught[0]} by the method {taught[1]}. Move it away.")
+    if taught != (task, choices_of(row), Rig(box_noise=NOISE) if row == NOISY else Rig()):
+        raise OnlookerError(
+            f"{run} was taught another task, or with other flags or another rig, than its place "
+            "in the table says. Move it away."
+        )
     return cell
 
 

@@ -30,8 +30,6 @@ def finish_baseline(
 ) -> TrainResult:
     """For a locked run that holds its demonstrations."""
     method = config.inputs["method"]
-    if "learner" in config.inputs:
-        raise OnlookerError(f"--method {method} is trained by our PPO, as all are. Drop --learner.")
     if method == "xirl":
         if config.demos_from is not None:
             raise OnlookerError("--method xirl draws scripted demonstrations anew. Drop --demos.")
