@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 
+from onlooker.envs.regions.camera import RIG
 from onlooker.envs.regions.demonstrator import Demonstrator
 from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.graph_reward.learning import learn_reward
@@ -64,7 +65,7 @@ def test_demonstrations_in_either_order_give_two_goals_within_the_region(taught)
 def test_either_block_may_go_first_and_undone_work_is_taken_up_again(taught, order):
     first, second = order
     moves = [(first, 0.3, 0.48), (second, 0.5, 0.22), (first, -0.2, 0.75)]
-    policy = build_pusher(*taught, seed=0)
+    policy = build_pusher(*taught, RIG, seed=0)
     policy.step_limit.fill_(6)
     memories = list(watched(policy, *moves))
     assert [memory.stage.item() for memory in memories] == [1, 2, 1]
@@ -72,7 +73,7 @@ def test_either_block_may_go_first_and_undone_work_is_taken_up_again(taught, ord
 
 
 def test_a_block_that_demonstrations_leave_out_costs_and_blocks_the_goal(taught):
-    policy = build_pusher(*taught, seed=0)
+    policy = build_pusher(*taught, RIG, seed=0)
     pay = PushingPay(policy, taught[1])
     clean, spoilt, waiting = watched(
         policy, (BLUE, 0, -0.3), (BLUE, 0.55, 0.1), (SQUARE, 0.3, 0.48)
@@ -83,7 +84,7 @@ def test_a_block_that_demonstrations_leave_out_costs_and_blocks_the_goal(taught)
 
 
 def test_practice_teaches_the_robot_to_reach_a_block(taught):
-    policy, arenas = build_pusher(*taught, seed=0), RegionsSimulation(128)
+    policy, arenas = build_pusher(*taught, RIG, seed=0), RegionsSimulation(128)
     practice = Practice(policy, arenas, PushingPay(policy, taught[1]))
     learner = Ppo(policy.model, practice, PpoSettings(minibatch=192), arenas.generator)
     for _ in range(16):

@@ -6,11 +6,11 @@ A block is named by whether it has the region's colour. Its box holds the circle
 import torch
 from torch import Tensor
 
-from onlooker.core.rig import BoxNoise
+from onlooker.core.rig import ArmControl, BoxNoise, Rig
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
 from onlooker.envs.box_camera import HAND
 from onlooker.envs.regions import robot
-from onlooker.envs.regions.model import BLOCKS, MATCHING
+from onlooker.envs.regions.model import BLOCKS, MATCHING, RATE_HZ
 from onlooker.envs.rotations import yaw_quat
 
 NODES = (
@@ -21,6 +21,8 @@ NODES = (
 )
 JITTER = 0.005
 """Of each centre and side: a pixel of MAGICAL's 384-pixel view."""
+RIG = Rig(arm=ArmControl(rate_hz=RATE_HZ), box_noise=BoxNoise(JITTER, JITTER, JITTER))
+"""What a policy needs to know of this camera: its rate and its noise."""
 _HEIGHT = 0.2
 _INFERRED_CONFIDENCE = 0.25
 
@@ -38,7 +40,7 @@ class OverheadCamera:
         """`boxes` hold each object's true centre and sides."""
         noisy = boxes + JITTER * torch.empty_like(boxes).normal_(generator=self._generator)
         draws = torch.empty_like(boxes[..., 0]).uniform_(generator=self._generator)
-        seen = (draws >= BoxNoise().dropout) | first_sight
+        seen = (draws >= RIG.box_noise.dropout) | first_sight
         self._boxes.copy_(torch.where(seen[..., None], noisy, self._boxes))
         self._seen[:, :-1] = seen
 

@@ -11,10 +11,8 @@ from typing import cast
 import torch
 from torch import Tensor, nn
 
-from onlooker.core.rig import ArmControl, BoxNoise, Rig
+from onlooker.core.rig import Rig
 from onlooker.envs.regions import robot
-from onlooker.envs.regions.camera import JITTER
-from onlooker.envs.regions.model import RATE_HZ
 from onlooker.envs.rotations import turn
 from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.guide import Guide
@@ -25,7 +23,6 @@ from onlooker.policies.manipulation.targets import Target, pick_object
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.pushing.keep_out import KeepOut
 
-RIG = Rig(arm=ArmControl(rate_hz=RATE_HZ), box_noise=BoxNoise(JITTER, JITTER, JITTER))
 _OPENING_STEPS, _LONGEST_LETTING_GO = 2, 8
 _CLEAR = 0.26
 _INTRUDES = 0.8
@@ -141,7 +138,11 @@ def half_width(memory: Memory, target: Target) -> Tensor:
 
 
 def build_pusher(
-    reward: StageReward, demos: Demos, seed: int, kind: type[PushingPolicy] = PushingPolicy
+    reward: StageReward,
+    demos: Demos,
+    rig: Rig,
+    seed: int,
+    kind: type[PushingPolicy] = PushingPolicy,
 ) -> PushingPolicy:
-    """Look-alikes in `demos` must be in their order of moving."""
-    return cast(PushingPolicy, build_policy(reward, demos, RIG, seed, kind))
+    """Look-alikes in `demos` must be named as the stages name them."""
+    return cast(PushingPolicy, build_policy(reward, demos, rig, seed, kind))

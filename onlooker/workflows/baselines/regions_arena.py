@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from onlooker.envs.regions.camera import RIG
 from onlooker.envs.regions.picture import pictures
 from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.envs.regions.takes import takes
@@ -41,7 +42,7 @@ class RegionsArena(Arena):
         self.worlds = self._venue.arenas(config)
 
     def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
-        policy = build_pusher(reward, demos, self._seed, GordonPusher)
+        policy = build_pusher(reward, demos, RIG, self._seed, GordonPusher)
         pay = PushingPay(policy, demos) if hand_terms else gordon_pay
         lesson = Practice(policy, cast(ArmWorlds, self.worlds), pay)
         return Pupil(lesson, policy.stages, partial(self._venue.export, policy))
@@ -51,7 +52,7 @@ class RegionsArena(Arena):
         return self.flat(GoalBoxes(layout), layout.demos(), pay)
 
     def flat(self, reward: StageReward, demos: Demos, pay: Pay | None) -> Pupil:
-        policy = build_pusher(reward, demos, self._seed, FlatPusher)
+        policy = build_pusher(reward, demos, RIG, self._seed, FlatPusher)
         assert isinstance(policy, FlatPusher)
         pay = pay or whole_task_pay(policy, PushingPay(policy, demos))
         return Pupil(FlatPractice(policy, self.worlds, pay), 1, partial(self._venue.export, policy))

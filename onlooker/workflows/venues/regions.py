@@ -10,6 +10,7 @@ from typing import Any, cast
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.core.rig import Rig
+from onlooker.envs.regions.camera import RIG
 from onlooker.envs.regions.layouts import check_variant
 from onlooker.envs.regions.picture import CAMERA
 from onlooker.envs.regions.simulation import RegionsSimulation
@@ -69,7 +70,7 @@ class RegionsVenue(Venue):
                 f"The demonstrations show {', '.join(strange)}, which {REGIONS} lacks. "
                 f"Make them with `onlooker record {REGIONS}`."
             )
-        policy = build_pusher(reward, demos, training_seed(config.seed))
+        policy = build_pusher(reward, demos, RIG, training_seed(config.seed))
         # Practice hands a policy's commands to its worlds unread.
         lesson = Practice(policy, cast(ArmWorlds, arenas), PushingPay(policy, demos), probe)
         return Pupil(lesson, policy.stages, lambda path, source: self.export(policy, path, source))
