@@ -85,6 +85,17 @@ def test_written_and_whole_task_pay_rise_as_the_expert_works():
     assert (in_all[0] < -0.9).all() and (in_all[-1] >= whole.enough).all()
 
 
+def test_the_written_pay_of_regions_rises_as_the_demonstrator_brings_a_block():
+    layout, arena = layout_of(REGIONS), arena_of(REGIONS, 1)
+    lesson, worlds = arena.written(layout).lesson, arena.worlds
+    policy, memory, paid = lesson._policy, None, []
+    for snapshot in next(takes(None, 0)).snapshots[: layout.segments()[0][0].motion_end]:
+        worlds.restore(~worlds.spoiled, snapshot[None])
+        memory = replace(look(policy, worlds, memory), stage=torch.zeros(1), phase=torch.ones(1))
+        paid.append(float(lesson._pay(memory, memory, policy.targets(memory))))
+    assert max(paid) > paid[0] + 0.4
+
+
 def test_gordons_latch_stays_with_its_object_when_look_alikes_change_places():
     layout, worlds = layout_of(ITEMS), arena_of(ITEMS, 1).worlds
     reward = Gordon(layout, Frames.of(layout.graphs, layout.objects.track_ids), [0, 1, 2])

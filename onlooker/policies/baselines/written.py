@@ -1,11 +1,12 @@
-"""A task's hand-written steps as the pay of a staged policy, with our own terms and weights."""
+"""A task's true state as the pay of a staged policy, with our own terms and weights."""
 
 from dataclasses import replace
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from onlooker.core.errors import OnlookerError
+from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.envs.rotations import wrap
 from onlooker.envs.simulation import Simulation
 from onlooker.graph_reward.baselines.layout import GoalBoxes
@@ -13,6 +14,7 @@ from onlooker.policies.manipulation.memory import Memory
 from onlooker.policies.manipulation.shaping import stage_reward
 from onlooker.policies.manipulation.staged_policy import StagedPolicy
 from onlooker.policies.manipulation.targets import Target, pick_object
+from onlooker.policies.pushing.shaping import PushingPay
 
 
 class WrittenPolicy(StagedPolicy):
@@ -59,10 +61,34 @@ class WrittenPay:
             )
             for step in self._simulation.task.written_steps(scene)
         ]
-        body = target.mover + after.places.gather(1, target.mover[:, None])[:, 0].long()
-        true = pick_object(torch.stack(steps, 1), self._step[target.stage, body])
+        true = pick_object(torch.stack(steps, 1), self._step[target.stage, _body(after, target)])
         return stage_reward(
             before,
             replace(after, progress=1 - true[:, 4] / self._travel[target.stage]),
             target._replace(to_grip=true[:, :3], to_grip_yaw=true[:, 3]),
         )
+
+
+class WrittenPushingPay:
+    """Progress is the block's true nearness to the region's middle, and the grip is its centre."""
+
+    def __init__(self, simulation: RegionsSimulation, goals: GoalBoxes, pay: PushingPay) -> None:
+        self._simulation, self._pay = simulation, pay
+        nodes = list(map(simulation.graph().index, goals.track_ids))
+        self._node = torch.tensor(nodes, device=simulation.device)
+        self._travel = torch.tensor([model.travel for model in goals.models]).to(simulation.device)
+
+    def __call__(self, before: Memory, after: Memory, target: Target) -> Tensor:
+        worlds = self._simulation
+        block = pick_object(worlds.blocks, self._node[_body(after, target)])[:, :2]
+        left = (block - worlds.region[:, :2]).norm(dim=-1)
+        return self._pay(
+            before,
+            replace(after, progress=1 - left / self._travel[target.stage]),
+            target._replace(to_grip=nn.functional.pad(block - worlds.grip, (0, 1))),
+        )
+
+
+def _body(memory: Memory, target: Target) -> Tensor:
+    """Which of the inputs is the stage's mover now."""
+    return target.mover + memory.places.gather(1, target.mover[:, None])[:, 0].long()

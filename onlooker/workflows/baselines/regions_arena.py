@@ -12,25 +12,22 @@ from onlooker.envs.regions.camera import RIG
 from onlooker.envs.regions.picture import pictures
 from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.envs.regions.takes import takes
-from onlooker.envs.regions.written_reward import written_reward
 from onlooker.envs.simulation import ArmWorlds
 from onlooker.graph_reward.baselines.gordon import Gordon
 from onlooker.graph_reward.baselines.layout import GoalBoxes, Layout
 from onlooker.policies.baselines.flat_policy import FlatPusher
 from onlooker.policies.baselines.flat_practice import FlatPractice, Pay, whole_task_pay
 from onlooker.policies.baselines.gordon import GordonPusher, gordon_pay
+from onlooker.policies.baselines.written import WrittenPushingPay
 from onlooker.policies.manipulation.ledger import Demos, StageReward
 from onlooker.policies.manipulation.practice import Practice
-from onlooker.policies.pushing.policy import build_pusher
+from onlooker.policies.pushing.policy import PushingPolicy, build_pusher
 from onlooker.policies.pushing.shaping import PushingPay
 from onlooker.policies.seeds import training_seed
 from onlooker.workflows.baselines.arena import Arena, spread_over
 from onlooker.workflows.run_folder import RunConfig
 from onlooker.workflows.venues.regions import RegionsVenue
 from onlooker.workflows.venues.venue import Pupil
-
-# The written reward is this near its best only with a full score.
-_ALL_INSIDE = -0.1
 
 
 class RegionsArena(Arena):
@@ -44,12 +41,14 @@ class RegionsArena(Arena):
     def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
         policy = build_pusher(reward, demos, RIG, self._seed, GordonPusher)
         pay = PushingPay(policy, demos) if hand_terms else gordon_pay
-        lesson = Practice(policy, cast(ArmWorlds, self.worlds), pay)
-        return Pupil(lesson, policy.stages, partial(self._venue.export, policy))
+        return self._staged(policy, pay)
 
     def written(self, layout: Layout) -> Pupil:
-        pay = Pay(lambda before, after: written_reward(self.worlds) - 1, _ALL_INSIDE)
-        return self.flat(GoalBoxes(layout), layout.demos(), pay)
+        goals, demos = GoalBoxes(layout), layout.demos()
+        policy = build_pusher(goals, demos, RIG, self._seed)
+        return self._staged(
+            policy, WrittenPushingPay(self.worlds, goals, PushingPay(policy, demos))
+        )
 
     def flat(self, reward: StageReward, demos: Demos, pay: Pay | None) -> Pupil:
         policy = build_pusher(reward, demos, RIG, self._seed, FlatPusher)
@@ -64,3 +63,7 @@ class RegionsArena(Arena):
         for take in takes(self.worlds.variant, self._config.seed):
             video = np.stack(list(take.frames(side)))
             yield torch.from_numpy(video[spread_over(len(video), frames)])
+
+    def _staged(self, policy: PushingPolicy, pay: Callable[..., Tensor]) -> Pupil:
+        lesson = Practice(policy, cast(ArmWorlds, self.worlds), pay)
+        return Pupil(lesson, policy.stages, partial(self._venue.export, policy))
