@@ -80,7 +80,10 @@ def join_moves(moves: Iterable[Move], demo: Demonstration) -> list[Move]:
 
 def _stride(objects: Objects, node: int) -> float:
     """The least displacement that cannot be noise."""
-    return max(5 * float(objects.jitter[node]), 0.15 * objects.smallest_side(node))
+    jitter, side = float(objects.jitter[node]), objects.smallest_side(node)
+    # Very noisy 3-D boxes get less margin, which would swallow real moves. 2-D ones need it all.
+    most = max(3 * jitter, side / 2) if objects.space == "3d" else np.inf
+    return max(min(5 * jitter, most), 0.15 * side)
 
 
 def _bouts(demo: Demonstration, objects: Objects, node: int) -> Iterator[tuple[int, int]]:

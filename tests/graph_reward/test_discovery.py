@@ -32,6 +32,11 @@ def test_finds_the_movers_and_anchors_but_not_the_passenger(count):
     assert discovered([chest_demo(seed) for seed in range(count)])[:2] == (CHEST_STAGES, {})
 
 
+def test_a_centimetre_of_noise_hides_no_stage():
+    stages, left_out, _ = discovered([chest_demo(seed, noise=0.01) for seed in range(12)])
+    assert stages == CHEST_STAGES and len(left_out) <= 2
+
+
 def test_a_regrasp_adds_no_stage():
     graphs = [chest_demo(seed, regrasp=True) for seed in range(4)]
     assert discovered(graphs)[:2] == (CHEST_STAGES, {})
