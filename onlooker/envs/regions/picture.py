@@ -1,8 +1,8 @@
-"""The arenas as seen from above, with no graphics library."""
+"""The arenas as seen from above, with no screen or GL."""
 
-import cv2
 import numpy as np
 import torch
+from PIL import Image, ImageDraw
 from torch import Tensor
 
 from onlooker.core.camera import Camera
@@ -20,7 +20,6 @@ CAMERA = Camera(_SIZE, _SIZE, _FOCAL, _FOCAL, _MIDDLE, _MIDDLE, (0.0, 0.0, _ALTI
 _PAINTS = ((226, 84, 96), (104, 176, 84), (72, 136, 212), (240, 196, 64))
 _TINTS = tuple(tuple((value + 2 * 255) // 3 for value in paint) for paint in _PAINTS)
 _BODY, _FINGER = (132, 134, 148), (78, 80, 94)
-_SUBPIXEL_BITS = 4
 
 
 def pictures(simulation: RegionsSimulation, size: int = _SIZE) -> Tensor:
@@ -31,8 +30,7 @@ def pictures(simulation: RegionsSimulation, size: int = _SIZE) -> Tensor:
 
     def pixels(points: np.ndarray) -> np.ndarray:
         plane = np.stack([points.real, -points.imag], -1)
-        exact = (plane / HALF_WIDTH + 1) * size / 2 - 0.5
-        return np.ascontiguousarray(np.round(exact * 2**_SUBPIXEL_BITS), np.int32)
+        return np.asarray((plane / HALF_WIDTH + 1) * size / 2)
 
     corners = region[:, 2:3] * [1, 1, -1, -1] + 1j * region[:, 3:4] * [1, -1, -1, 1]
     floor = pixels(region[:, :1] + 1j * region[:, 1:2] + corners / 2)
@@ -44,7 +42,7 @@ def pictures(simulation: RegionsSimulation, size: int = _SIZE) -> Tensor:
     )
     fingers = pixels(_placed(np.stack([left, right.conj()], 1), pose[:, None]))
 
-    frames = np.full((simulation.num_worlds, size, size, 3), 255, np.uint8)
+    frames = []
     for world, colours in enumerate(block_colours(simulation.colour).tolist()):
         layers = [
             (floor[world], _TINTS[colours[0]]),
@@ -52,9 +50,11 @@ def pictures(simulation: RegionsSimulation, size: int = _SIZE) -> Tensor:
             *[(finger, _FINGER) for finger in fingers[world]],
             (body[world], _BODY),
         ]
+        frames.append(Image.new("RGB", (size, size), "white"))
+        draw = ImageDraw.Draw(frames[-1])
         for outline, paint in layers:
-            cv2.fillPoly(frames[world], [outline], paint, cv2.LINE_8, _SUBPIXEL_BITS)
-    return torch.from_numpy(frames)
+            draw.polygon(outline.ravel().tolist(), paint)
+    return torch.from_numpy(np.stack([np.asarray(frame) for frame in frames]))
 
 
 def _placed(points: np.ndarray, pose: np.ndarray) -> np.ndarray:
