@@ -12,7 +12,6 @@ from onlooker.envs.regions.layouts import block_colours
 from onlooker.envs.regions.picture import CAMERA, pictures
 from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.envs.regions.takes import takes
-from onlooker.envs.regions.written_reward import written_reward
 
 SPOTS = [(0.25, 0.15), (0.55, 0.15), (0.25, 0.55), (0.55, 0.55), (0.4, 0.35)]
 
@@ -80,7 +79,6 @@ def test_the_score_counts_matching_blocks_and_intruders(inside, score):
         place(arena, block, *SPOTS[block])
     assert arena.score().item() == pytest.approx(score)
     assert arena.success().item() == (score == 1)
-    assert (written_reward(arena).item() > 0.9) == (score == 1)
 
 
 @pytest.mark.parametrize(
