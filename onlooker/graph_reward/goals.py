@@ -20,6 +20,8 @@ _COVERAGE = 0.995
 _MOST_DEVIATIONS = 6.0
 # The least half-width, in standard deviations of the jitter between mover and anchor.
 _JITTER_WIDTHS = 1.75
+# More room than this, in metres, lets unfinished work pass: past it, noise gets one deviation.
+_ROOMY = 0.012
 # Boxes from depth can be steadily this far off, in metres, which their jitter does not show.
 _DEPTH_BIAS = (0.006, 0.006, 0.008)
 
@@ -90,7 +92,10 @@ def fit_goal(relation: Relation, ends: np.ndarray, travel: float, objects: Objec
     widest = np.maximum(0.35 * travel, 1.1 * np.abs(ends - center).max(axis=0))
     spread = np.minimum(min(deviations, _MOST_DEVIATIONS) * ends.std(axis=0, ddof=1), widest)
     nodes = [node for node in (relation.mover, relation.anchor) if node is not None]
-    floor = _JITTER_WIDTHS * float(np.linalg.norm(objects.jitter[nodes]))
+    jitter = float(np.linalg.norm(objects.jitter[nodes]))
+    floor = _JITTER_WIDTHS * jitter
+    if objects.space == "3d":
+        floor = min(floor, max(jitter, _ROOMY))
     floor = max(floor, _chance(relation.mover, count, objects))
     if objects.space == "3d":
         spread = np.maximum(spread, _DEPTH_BIAS)

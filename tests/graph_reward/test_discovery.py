@@ -33,8 +33,9 @@ def test_finds_the_movers_and_anchors_but_not_the_passenger(count):
 
 
 def test_a_centimetre_of_noise_hides_no_stage():
-    stages, left_out, _ = discovered([chest_demo(seed, noise=0.01) for seed in range(12)])
+    stages, left_out, found = discovered([chest_demo(seed, noise=0.01) for seed in range(12)])
     assert stages == CHEST_STAGES and len(left_out) <= 2
+    assert found.goals[2].half_width[0] < 0.02  # A tray that is 2 cm open is not shut.
 
 
 def test_a_regrasp_adds_no_stage():
