@@ -9,6 +9,7 @@ from onlooker.core.rig import Rig
 from onlooker.envs.physics.interface import Physics
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.scene import Scene
+from onlooker.envs.snapshots import put_rows, state_rows
 
 
 class Worlds(ABC):
@@ -67,13 +68,8 @@ class Worlds(ABC):
         self.physics.check_capacity()
 
     def snapshot(self) -> Tensor:
-        """Each world's whole state as one row, which `restore` can put in any world."""
-        dtype = self.physics.qpos.dtype
-        return torch.cat([part.reshape(self.num_worlds, -1).to(dtype) for part in self.state], 1)
+        return state_rows(self.state)
 
     def restore(self, mask: Tensor, rows: Tensor) -> None:
-        merged = torch.where(mask[:, None], rows, self.snapshot())
-        widths = [part[0].numel() for part in self.state]
-        for part, values in zip(self.state, merged.split(widths, 1), strict=True):
-            part.copy_(values.reshape(part.shape))
+        put_rows(self.state, mask, rows)
         self.physics.refresh(mask)

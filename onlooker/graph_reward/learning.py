@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -54,9 +54,7 @@ def learn_reward(
     progress("reward", 0.0, "finding the stages")
     look_alikes = find_look_alikes(demos)
     demos = [in_order_of_moving(graph, look_alikes) for graph in demos]
-    objects, usable, unusable = prepare(demos, names)
-    kept = tuple(group for group in look_alikes if set(group) <= set(objects.track_ids))
-    objects = replace(objects, look_alikes=kept)
+    objects, usable, unusable = prepare(demos, names, look_alikes)
     odd = {
         index: Disagreement("missing_object", why)
         if len(demos[index]) >= LEAST_FRAMES

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -52,7 +52,7 @@ class Objects:
 
 
 def prepare(
-    graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str]
+    graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str], look_alikes: Groups = ()
 ) -> tuple[Objects, dict[int, Demonstration], dict[int, str]]:
     """The objects, the usable demonstrations by index, and what is wrong with the others."""
     _check_set(graphs, names)
@@ -82,7 +82,9 @@ def prepare(
             f"Fewer than two demonstrations can be used ({causes}). "
             "Detect the same objects in all of them, or record more."
         )
-    return measure_objects([demo.raw for demo in demos.values()]), demos, unusable
+    objects = measure_objects([demo.raw for demo in demos.values()])
+    shown = tuple(group for group in look_alikes if set(group) <= set(track_ids))
+    return replace(objects, look_alikes=shown), demos, unusable
 
 
 def require_several(names: Sequence[str]) -> None:

@@ -16,6 +16,7 @@ from onlooker.envs.regions.model import (
     SUBSTEPS,
     build_model,
 )
+from onlooker.envs.snapshots import put_rows, state_rows
 
 
 class RegionsSimulation:
@@ -114,15 +115,10 @@ class RegionsSimulation:
         return self.score() == 1
 
     def snapshot(self) -> Tensor:
-        """Each world's whole state as one row, which `restore` can put in any world."""
-        dtype = self.physics.qpos.dtype
-        return torch.cat([part.reshape(self.num_worlds, -1).to(dtype) for part in self._state], 1)
+        return state_rows(self._state)
 
     def restore(self, mask: Tensor, rows: Tensor) -> None:
-        merged = torch.where(mask[:, None], rows, self.snapshot())
-        widths = [part[0].numel() for part in self._state]
-        for part, values in zip(self._state, merged.split(widths, 1), strict=True):
-            part.copy_(values.reshape(part.shape))
+        put_rows(self._state, mask, rows)
         if self.variant == "shape":
             self._shape_blocks()
 

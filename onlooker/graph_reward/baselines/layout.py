@@ -1,7 +1,7 @@
 """What our discovery finds before any network is trained. Every baseline's policy is given it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -27,9 +27,7 @@ class Layout:
     def of(graphs: Sequence[SceneGraph[np.ndarray]], names: Sequence[str]) -> "Layout":
         look_alikes = find_look_alikes(graphs)
         ordered = [in_order_of_moving(graph, look_alikes) for graph in graphs]
-        objects, usable, _ = prepare(ordered, names)
-        shown = tuple(group for group in look_alikes if set(objects.track_ids).issuperset(group))
-        objects = replace(objects, look_alikes=shown)
+        objects, usable, _ = prepare(ordered, names, look_alikes)
         found = discover(usable, objects)
         nodes = (*objects.track_ids, *ordered[0].ids_with_role("hand"))
         kept = [ordered[index].select(nodes) for index in found.examples]

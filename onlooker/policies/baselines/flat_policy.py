@@ -38,11 +38,6 @@ class FlatPolicy(StagedPolicy):
         acting = replace(memory, phase=torch.full_like(memory.phase, LEARNED))
         return self.act(acting, self._target(memory, 0), action)
 
-    def _outputs(self, command: Any, memory: Memory) -> tuple[Tensor, ...]:
-        stage = memory.stage.long().clamp(max=self.stages - 1)
-        planned, finished = (torch.zeros_like(stage).bool() for _ in range(2))
-        return *command, stage, memory.progress, planned, finished, memory.pack()
-
     def _target(self, memory: Memory, stage: int) -> Target:
         return self.targets(replace(memory, stage=torch.full_like(memory.stage, stage)))
 
@@ -66,5 +61,4 @@ class FlatPolicy(StagedPolicy):
 
 
 class FlatPusher(FlatPolicy, PushingPolicy):
-    def _outputs(self, command: Any, memory: Memory) -> tuple[Tensor, ...]:
-        return command, memory.pack(), memory.stage.long(), memory.progress
+    """On the wheeled robot."""

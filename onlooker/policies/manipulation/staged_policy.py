@@ -7,6 +7,7 @@ finds its object at the goal and at rest. Only the learned policy grasps or move
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -85,10 +86,12 @@ class StagedPolicy(nn.Module):
         memory = self.observe(center, size, quat_wxyz, node_state, self.recall(state_in))
         target = self.targets(memory)
         action = self.model(self.features(memory, target), self.ledger.skill[target.stage])
-        command, memory = self.act(memory, target, action)
-        finished = memory.phase == FINISHED
-        planned = memory.phase != LEARNED
-        return *command, target.stage, memory.progress, planned, finished, memory.pack()
+        return self._outputs(*self.act(memory, target, action))
+
+    def _outputs(self, command: Any, memory: Memory) -> tuple[Tensor, ...]:
+        stage = memory.stage.long().clamp(max=self.stages - 1)
+        planned, finished = memory.phase != LEARNED, memory.phase == FINISHED
+        return *command, stage, memory.progress, planned, finished, memory.pack()
 
     def recall(self, state: Tensor) -> Memory:
         return self.memory_type.unpack(state, self.objects, self.stages)
@@ -101,7 +104,7 @@ class StagedPolicy(nn.Module):
         if self.reward.look_alikes:
             places = nn.functional.pad(before.places, (0, 1)).long()
             places = places + torch.arange(self.objects + 1, device=places.device)
-            center, size, yaw, node_state = _reordered(places, center, size, yaw, node_state)
+            center, size, yaw, node_state = reordered(places, center, size, yaw, node_state)
         surprise = center[:, :-1] - before.centers
         # Smooth hard within the camera's noise, and follow at once beyond it.
         gain = (0.3 + surprise.square().sum(-1) / (5 * self._jitter) ** 2).clamp(max=1)
@@ -172,7 +175,7 @@ class StagedPolicy(nn.Module):
         )
         same = self.ledger.swaps[0]
         order = torch.where((memory.phase < LEARNED)[:, None], order, same)
-        centers, sizes, yaws, places = _reordered(
+        centers, sizes, yaws, places = reordered(
             order, memory.centers, memory.sizes, memory.yaws, memory.places + same
         )
         slipping = memory.slipping * (order == same).all(1, keepdim=True)
@@ -229,7 +232,7 @@ class StagedPolicy(nn.Module):
     def _feature_terms(self, memory: Memory, target: Target) -> dict[str, Tensor]:
         """Lengths are in decimetres, with a saturating copy where millimetres matter."""
         hand, order = memory.hand_position[:, None], self.ledger.mover_first[target.stage]
-        centers, record = _reordered(order, memory.centers, memory.record)
+        centers, record = reordered(order, memory.centers, memory.record)
         vectors = [target.to_grip, target.to_goal, memory.hand_motion[:, :3]]
         vectors_and_objects = torch.cat([torch.stack(vectors, 1), centers - hand], 1)
         local = 10 * turn(vectors_and_objects, -target.frame_yaw[:, None])
@@ -263,7 +266,7 @@ def _under_hand(memory: Memory) -> Tensor:
     return (gap[..., 0] < HAND_ROOM[0]) & (gap[..., 1] < HAND_ROOM[1])
 
 
-def _reordered(order: Tensor, *per_object: Tensor) -> list[Tensor]:
+def reordered(order: Tensor, *per_object: Tensor) -> list[Tensor]:
     """Tensors (worlds, objects) or (worlds, objects, width), each world in its own order."""
     return [
         part.gather(1, order if part.ndim == 2 else order[..., None].expand(-1, -1, part.shape[2]))

@@ -18,7 +18,7 @@ from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.guide import Guide
 from onlooker.policies.manipulation.ledger import DONE, IN_HAND, Demos, StageReward
 from onlooker.policies.manipulation.memory import FINISHED, LEARNED, LET_GO, TRAVEL, Memory
-from onlooker.policies.manipulation.staged_policy import SETTLED, StagedPolicy
+from onlooker.policies.manipulation.staged_policy import SETTLED, StagedPolicy, reordered
 from onlooker.policies.manipulation.targets import Target, pick_object
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.pushing.keep_out import KeepOut
@@ -45,14 +45,8 @@ class PushingPolicy(StagedPolicy):
         self.model = ActorCritic(self.ledger.skills, inputs, robot.CONTROLS)
         nn.init.constant_(self.model.critic.biases[-1], -1.0)
 
-    def forward(
-        self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, state_in: Tensor
-    ) -> tuple[Tensor, ...]:
-        memory = self.observe(center, size, quat_wxyz, node_state, self.recall(state_in))
-        target = self.targets(memory)
-        controls = self.model(self.features(memory, target), self.ledger.skill[target.stage])
-        action, memory = self.act(memory, target, controls)
-        return action, memory.pack(), memory.stage.long(), memory.progress
+    def _outputs(self, command: Tensor, memory: Memory) -> tuple[Tensor, ...]:
+        return command, memory.pack(), memory.stage.long(), memory.progress
 
     def observe(
         self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, before: Memory
@@ -106,8 +100,7 @@ class PushingPolicy(StagedPolicy):
     def _feature_terms(self, memory: Memory, target: Target) -> dict[str, Tensor]:
         """Vectors are as the robot faces them, with a saturating copy where centimetres matter."""
         order = self.ledger.mover_first[target.stage]
-        centers = memory.centers.gather(1, order[..., None].expand(-1, -1, 3))
-        record = memory.record.gather(1, order)
+        centers, record = reordered(order, memory.centers, memory.record)
         vectors = torch.stack([target.to_grip, target.to_goal, memory.hand_motion[:, :3]], 1)
         vectors = torch.cat([vectors, centers - memory.hand_position[:, None]], 1)
         local = 3 * turn(vectors, -memory.hand_yaw[:, None])[..., :2]
