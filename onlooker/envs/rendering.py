@@ -164,7 +164,7 @@ class _View:
             if not self._shaded:
                 return _Layer(window, depth[None])
             points = eye + depth * rays
-            normals = _normals(shape, size, points)
+            normals = surface_normals(shape, size, points)
             channels = self._shade(depth, geom, normals, rotation)
         if shape == _PLANE:
             channels[2] += _tiles(points, depth)
@@ -240,7 +240,7 @@ def _through_ball(
     return closest - half_chord, closest + half_chord
 
 
-def _normals(shape: int, size: list[float], points: np.ndarray) -> np.ndarray:
+def surface_normals(shape: int, size: list[float], points: np.ndarray) -> np.ndarray:
     if shape == _PLANE:
         return np.broadcast_to(_column([0, 0, 1]), points.shape)
     if shape == _BOX:

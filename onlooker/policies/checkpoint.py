@@ -7,6 +7,7 @@ from typing import Any
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
+from torch.optim import Optimizer
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, check_version
@@ -27,7 +28,9 @@ def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
         temporary.write_bytes(save(tensors, metadata))
 
 
-def load_checkpoint(path: Path, layout: list[tuple[str, int]]) -> tuple[Parts, dict[str, Any]]:
+def load_checkpoint(
+    path: Path, layout: list[tuple[str, int]] | None = None
+) -> tuple[Parts, dict[str, Any]]:
     """Read a checkpoint, unless its networks were fed other terms than `layout` names."""
     parts: Parts = {}
     try:
@@ -42,7 +45,7 @@ def load_checkpoint(path: Path, layout: list[tuple[str, int]]) -> tuple[Parts, d
         raise OnlookerError(
             f"{path} cannot be read ({error}). Restore it from a copy, or delete it to train anew."
         ) from error
-    if saved != layout:
+    if layout is not None and saved != layout:
         was = [
             name for at, (name, width) in enumerate(saved) if layout[at : at + 1] != [(name, width)]
         ]
@@ -55,3 +58,16 @@ def load_checkpoint(path: Path, layout: list[tuple[str, int]]) -> tuple[Parts, d
             "or choose another --out."
         )
     return parts, notes
+
+
+def optimizer_tensors(optimizer: Optimizer) -> dict[str, Tensor]:
+    state = optimizer.state_dict()["state"]
+    return {f"{at}.{name}": value for at in state for name, value in state[at].items()}
+
+
+def load_optimizer_tensors(optimizer: Optimizer, tensors: dict[str, Tensor]) -> None:
+    state: dict[int, dict[str, Tensor]] = {}
+    for key, value in tensors.items():
+        at, name = key.split(".")
+        state.setdefault(int(at), {})[name] = value
+    optimizer.load_state_dict({**optimizer.state_dict(), "state": state})

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from onlooker.envs.physics.replay import Replay
+from onlooker.policies.checkpoint import load_optimizer_tensors, optimizer_tensors
 from onlooker.policies.networks import ActorCritic
 
 _MAX_EPOCHS = 10
@@ -98,15 +99,10 @@ class Ppo:
         return [(belongs * flat.reward).sum(1) / belongs.sum(1)]
 
     def optimizer_state(self) -> dict[str, Tensor]:
-        state = self.optimizer.state_dict()["state"]
-        return {f"{at}.{name}": value for at in state for name, value in state[at].items()}
+        return optimizer_tensors(self.optimizer)
 
     def load_optimizer_state(self, tensors: dict[str, Tensor]) -> None:
-        state: dict[int, dict[str, Tensor]] = {}
-        for key, value in tensors.items():
-            at, name = key.split(".")
-            state.setdefault(int(at), {})[name] = value
-        self.optimizer.load_state_dict({**self.optimizer.state_dict(), "state": state})
+        load_optimizer_tensors(self.optimizer, tensors)
 
     @torch.no_grad()
     def _step(self) -> _Rollout:
