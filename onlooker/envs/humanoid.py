@@ -1,5 +1,6 @@
 """Many G1s on a flat floor, each with its own dynamics, and what their sensors report."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import mujoco
@@ -32,6 +33,7 @@ NOISE |= {"position": 0.01, "velocity": 0.08}
 """Standard deviations of the sensors."""
 ODOMETRY_LAG_STEPS, ODOMETRY_DRIFT = 2, 0.01
 
+_POSE = 7 + len(g1.JOINT_NAMES)
 _FIELDS = (
     *("geom_friction", "body_mass", "body_ipos", "dof_frictionloss"),
     *("actuator_gainprm", "actuator_biasprm"),
@@ -70,6 +72,8 @@ def varied_around(motors: G1Motors) -> dict[str, tuple[float, float]]:
 
 
 class G1Worlds:
+    """Whatever else a model holds must come after the robot."""
+
     def __init__(
         self,
         num_worlds: int,
@@ -79,10 +83,16 @@ class G1Worlds:
         backend: Backend | None = None,
         model: mujoco.MjModel | None = None,
         motors: G1Motors | None = None,
+        per_world: Sequence[str] = (),
     ) -> None:
         ranges = varied_around(motors or G1Motors())
         self.model = model = model or g1_model()
-        self.physics = make_physics(model, num_worlds, device, backend, per_world=_FIELDS)
+        fields = tuple(dict.fromkeys((*_FIELDS, *per_world)))
+        self.physics = make_physics(model, num_worlds, device, backend, per_world=fields)
+        self.qpos, self.qvel = self.physics.qpos[:, :_POSE], self.physics.qvel[:, : _POSE - 1]
+        """The robot's own, live."""
+        own = model.body_rootid <= model.body("pelvis").id
+        self._bodies, self._geoms = slice(own.sum()), slice(own[model.geom_bodyid].sum())
         self.num_worlds, self.device = num_worlds, self.physics.device
         self.generator = torch.Generator(self.device).manual_seed(seed)
         self._nominal = {
@@ -115,9 +125,9 @@ class G1Worlds:
         physics, angle = self.physics, 2 * torch.pi * self.uniform(1)
         root = torch.cat([qpos[:, :3], qvel[:, :3]], 1)[:, None]
         for kept, new in (
-            (physics.qpos, qpos),
-            (physics.qvel, qvel),
-            (physics.qacc_warmstart, 0 * qvel),
+            (self.qpos, qpos),
+            (self.qvel, qvel),
+            (physics.qacc_warmstart, 0 * qvel[:, :1]),
             (self.target, qpos[:, 7:]),
             (self.dynamics, 2 * self.uniform(len(VARIED)) - 1),
             (self._drift, 0 * qvel[:, :3]),
@@ -142,11 +152,7 @@ class G1Worlds:
         return physics.take_faults() | physics.runaway()
 
     def sense(self) -> Readings:
-        qpos, qvel, late = (
-            self.physics.qpos.float(),
-            self.physics.qvel.float(),
-            self._odometry[:, 0],
-        )
+        qpos, qvel, late = self.qpos.float(), self.qvel.float(), self._odometry[:, 0]
 
         def noisy(values: Tensor, sensor: str) -> Tensor:
             return values + NOISE[sensor] * self.normal(values.shape[1])
@@ -165,12 +171,12 @@ class G1Worlds:
         latency, friction, torso, limbs, x, y, stiffness, damping, rubbing = values.split(1, 1)
         fields, nominal = self.physics.per_world, self._nominal
         self._delay.copy_((latency / self.model.opt.timestep).round())
-        fields["geom_friction"][..., 0] = friction
-        fields["body_mass"].copy_(nominal["body_mass"] * limbs)
+        fields["geom_friction"][:, self._geoms, 0] = friction
+        fields["body_mass"][:, self._bodies] = nominal["body_mass"][:, self._bodies] * limbs
         fields["body_mass"][:, self._torso] = nominal["body_mass"][:, self._torso] * torso[:, 0]
         centre = nominal["body_ipos"][:, self._torso, :2] + torch.cat([x, y], 1)
         fields["body_ipos"][:, self._torso, :2] = centre
-        fields["dof_frictionloss"][:, 6:] = rubbing
+        fields["dof_frictionloss"][:, 6 : _POSE - 1] = rubbing
         fields["actuator_gainprm"][..., 0] = nominal["actuator_gainprm"][..., 0] * stiffness
         for term, scale in ((1, stiffness), (2, damping)):
             fields["actuator_biasprm"][..., term] = nominal["actuator_biasprm"][..., term] * scale

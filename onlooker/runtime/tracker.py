@@ -40,9 +40,9 @@ class Tracker:
             self.joint_names: list[str] = metadata["joints"]
             self.motors = G1Motors(**metadata.get("motors", {}))
             """The robot that it was trained for."""
-            self._offsets = np.array(metadata["window"], int)
-            self._smoothing = [float(weight) for weight in metadata.get("smoothing", [1])]
-            self._reset = np.array(metadata["state"]["reset"], np.float32)
+            self.offsets = np.array(metadata["window"], int)
+            self.smoothing = [float(weight) for weight in metadata.get("smoothing", [1])]
+            self.initial_state = np.array(metadata["state"]["reset"], np.float32)
         except (KeyError, TypeError, ValueError) as error:
             raise damaged_metadata(path, error) from error
 
@@ -71,6 +71,10 @@ class Tracker:
             place = _reading("odometry_pos", (0, 0, 0) if odometry_pos is None else odometry_pos)
             whole = starting_at(whole, place, heading)
         return Playback(self, whole, own, [names.index(name) for name in self.joint_names])
+
+    def run(self, inputs: Sequence[np.ndarray]) -> list[np.ndarray]:
+        """`OUTPUT_NAMES` from `INPUT_NAMES`, unchecked."""
+        return list(self._session.run(OUTPUT_NAMES, dict(zip(INPUT_NAMES, inputs, strict=True))))
 
 
 def _reading(name: str, given: ArrayLike | None, batch: tuple[int, ...] = ()) -> np.ndarray:
@@ -101,7 +105,7 @@ class Playback:
     def __init__(
         self, tracker: Tracker, motion: Motion, own_frames: slice, order: list[int]
     ) -> None:
-        self._tracker, self._state = tracker, tracker._reset[None]
+        self._tracker, self._state = tracker, tracker.initial_state[None]
         self._order, self._callers_order = np.array(order), np.argsort(order)
         self._window: tuple[Motion, int, list[np.ndarray]] | None = None
         self.motion, self.own_frames = motion, own_frames
@@ -116,7 +120,7 @@ class Playback:
         """What the next `act` shows of the motion. Asking early makes that answer sooner."""
         motion, frame, tracker = self.motion, self.frame, self._tracker
         if not self._window or self._window[0] is not motion or self._window[1] != frame:
-            parts = smoothed_frames(motion, frame + tracker._offsets, tracker._smoothing)
+            parts = smoothed_frames(motion, frame + tracker.offsets, tracker.smoothing)
             self._window = motion, frame, [part[None] for part in parts]
         return self._window[2]
 
@@ -143,7 +147,6 @@ class Playback:
         shared = [*self.look_ahead(), np.array([[has_odometry]], np.float32), self._state]
         robots = len(sensors[0])
         *window, flag, state = (v.repeat(robots, 0) if len(v) < robots else v for v in shared)
-        inputs = dict(zip(INPUT_NAMES, [*window, *sensors, flag, state], strict=True))
-        targets, self._state = self._tracker._session.run(OUTPUT_NAMES, inputs)
+        targets, self._state = self._tracker.run([*window, *sensors, flag, state])
         self.frame += not self.finished
         return np.asarray(targets[:, self._callers_order].reshape(*batch, -1))

@@ -24,6 +24,12 @@ _TOLERANCE = 5e-4
 
 def balanced(plan: Plan, name: str) -> Motion | None:
     """None if the plan asks for more than the robot can do."""
+    motion, poses, legs = solved(plan, name)
+    return motion if _is_possible(plan, motion, poses, legs) else None
+
+
+def solved(plan: Plan, name: str) -> tuple[Motion, Poses, np.ndarray]:
+    """Also the poses, and the legs' angles before they were held to their limits."""
     facing = plan.lean + np.outer(_smooth(plan.foot_yaw.mean(axis=1), 9), (1, 0, 0))
     pelvis = Rotation.from_euler("ZYX", facing)
     quats, axes = without_sign_flips(pelvis.as_quat(scalar_first=True)), pelvis.as_matrix()
@@ -49,11 +55,11 @@ def balanced(plan: Plan, name: str) -> Motion | None:
             centre = poses.centre_of_mass
             path = _pendulum_path(pressure, centre[:, 2], poses.spin(g1.RATE_HZ))
             root[:, :2] += (path - centre[:, :2]) / _MASS_MOVED_BY_PELVIS
+            root[:, :2] += plan.borne[:, None] * (plan.seat - root[:, :2])
             if flies:  # What falls freely is the centre of mass, which tucking the legs lifts.
                 tuck = centre[:, 2] - root[:, 2]
                 height = plan.height - (tuck - _smooth(tuck, 17))
-    motion = Motion(g1.RATE_HZ, root, quats, joints, poses.key_pos, name)
-    return motion if _is_possible(plan, motion, poses, legs) else None
+    return Motion(g1.RATE_HZ, root, quats, joints, poses.key_pos, name), poses, legs
 
 
 def _centre_of_pressure(plan: Plan) -> np.ndarray:

@@ -37,6 +37,8 @@ class Plan:
         """The pelvis's yaw, pitch and roll, from the heading of the feet."""
         self.sway = np.zeros((frames, 2))
         """Moves the centre of pressure within the feet."""
+        self.seat, self.borne = np.zeros((frames, 2)), np.zeros(frames)
+        """Where the pelvis is held whatever its balance, and how wholly, from 0 to 1."""
         self.joints = np.tile(g1.STANDING_JOINTS, (frames, 1))
         """Those of the waist and arms are kept; those of the legs are solved for."""
 

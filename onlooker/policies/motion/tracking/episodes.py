@@ -22,7 +22,7 @@ def stand_at_start(worlds: G1Worlds, playback: Playback) -> None:
     qpos[:, 3:7] = quat_multiply(qpos[:, 3:7], quat_from_rotvec(_START_TILT * worlds.normal(3)))
     qpos[:, 7:] += _START_JOINTS * worlds.normal(JOINTS)
     worlds.reset(
-        torch.ones_like(qpos[:, 0], dtype=torch.bool), qpos, 0 * worlds.physics.qvel.float()
+        torch.ones_like(qpos[:, 0], dtype=torch.bool), qpos, 0 * worlds.qvel.float()
     )
 
 
@@ -38,7 +38,7 @@ def run_playback(
         readings = [values.cpu().numpy() for values in worlds.sense()]
         targets = playback.act(*map(np.nan_to_num, readings if odometry else readings[:4]))
         faulty = worlds.step(torch.from_numpy(targets).to(worlds.device)).cpu()
-        qpos = worlds.physics.qpos.float().cpu()
+        qpos = worlds.qpos.float().cpu()
         wanted = Window(
             *(
                 torch.tensor(getattr(playback.motion, n)[playback.frame]).float()

@@ -72,5 +72,5 @@ class Memory:
 
     def _before_step(self) -> tuple[Tensor, ...]:
         practice, worlds = self._practice, self._worlds
-        state = (worlds.physics.qpos.float(), worlds.physics.qvel.float(), worlds.dynamics)
+        state = (worlds.qpos.float(), worlds.qvel.float(), worlds.dynamics)
         return *state, worlds.target, practice.last_action, practice.has_odometry, practice.frame

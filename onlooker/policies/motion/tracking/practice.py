@@ -95,9 +95,9 @@ class TrackingPractice:
 
     def advance(self, action: Tensor) -> Outcome:
         """A step that leaves ended episodes as they are."""
-        worlds, before = self.worlds, self.worlds.physics.qpos.float().clone()
+        worlds, before = self.worlds, self.worlds.qpos.float().clone()
         sound = ~worlds.step(self.features.targets(self._goal, action))
-        qpos = torch.stack([before, worlds.physics.qpos.float()])
+        qpos = torch.stack([before, worlds.qpos.float()])
         poses = Pose(qpos[..., :3], rotation_of(qpos[..., 3:7]), qpos[..., 7:])
         frames = torch.stack([self.frame, self.references.later(self.frame, 1)])
         wanted = self.references.at(frames)
@@ -114,7 +114,7 @@ class TrackingPractice:
         self.frame.copy_(frames[1])
         self.last_action.copy_(action)
         pushed = worlds.uniform(1) < _PUSHES_PER_STEP
-        worlds.physics.qvel[:, :2] += pushed * _PUSH * worlds.normal(2)
+        worlds.qvel[:, :2] += pushed * _PUSH * worlds.normal(2)
         self.disturbed.copy_(cut | failed | ~sound | pushed[:, 0])
         return Outcome(reward, sound, failed, cut)
 
