@@ -254,9 +254,17 @@ def import_demonstrations(
     depth: str | None = None,
     depth_scale: float | None = None,
     rig: str | Path | None = None,
+    sentences: str | Path | None = None,
+    motion: str | Path | None = None,
+    offset: float | None = None,
+    bone_map: str | Path | None = None,
+    skeleton: str | Path | None = None,
     progress: Progress = silent,
 ) -> ImportResult:
-    """Add videos, image folders, datasets and bags to the demonstrations in `out`: all, or none."""
+    """Add videos, image folders, datasets and bags to the demonstrations in `out`: all, or none.
+
+    With `sentences`, add clips instead: of motion files, or of a video and its `motion`.
+    """
     from onlooker.workflows.importing import import_demonstrations
 
     return import_demonstrations(
@@ -267,6 +275,11 @@ def import_demonstrations(
         depth=depth,
         depth_scale=depth_scale,
         rig=_optional_path(rig),
+        sentences=_optional_path(sentences),
+        motion=_optional_path(motion),
+        offset=offset,
+        bone_map=_optional_path(bone_map),
+        skeleton=_optional_path(skeleton),
         progress=progress,
     )
 

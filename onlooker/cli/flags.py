@@ -187,14 +187,15 @@ class Marker(Command):
 
 @dataclass(kw_only=True)
 class Import(Command):
-    """Turn videos, image folders, datasets and bags into demonstrations."""
+    """Turn videos, image folders, datasets and bags into demonstrations, or motions into clips."""
 
     paths: Positional[list[Path]]
-    """Videos, image folders, LeRobot datasets, ManiSkill files, ROS 2 bags, or folders of them."""
+    """Videos, image folders, LeRobot datasets, ManiSkill files, ROS 2 bags, or folders of them.
+    With --sentences: human motion files or folders, or one chest camera's video and --motion."""
     out: Annotated[Path, arg(metavar="DIR")]
-    """A new folder, or demonstrations to add to."""
+    """A new folder, or demonstrations or clips to add to."""
     fps: Annotated[float | None, arg(metavar="FLOAT")] = None
-    """The frame rate of image folders and ManiSkill files. The others keep their own times."""
+    """The frame rate of image folders, ManiSkill files and motions. The rest keep their times."""
     camera: Annotated[str | None, arg(metavar="NAME")] = None
     """The camera or topic, where there are several. A part of its name is enough."""
     depth: Annotated[str | None, arg(metavar="NAME")] = None
@@ -203,6 +204,16 @@ class Import(Command):
     """One unit of depth, by default 0.001 for whole numbers and 1 for floats."""
     rig: Annotated[Path | None, arg(metavar="FILE")] = None
     """A rig file with the camera's pose, and its lens if the recording does not give that."""
+    sentences: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Make clips, from a video's start, end and sentence (CSV, SRT, VTT), or file and caption."""
+    motion: Annotated[Path | None, arg(metavar="FILE")] = None
+    """The motion of the person who wore the camera: BVH, AMC, SMPL or HumanML3D."""
+    offset: Annotated[float | None, arg(metavar="SECONDS")] = None
+    """The time in the video at which the motion starts. By default it is found from the two."""
+    bone_map: Annotated[Path | None, arg(metavar="FILE")] = None
+    """Says which bone is which, for a skeleton that is not recognised."""
+    skeleton: Annotated[Path | None, arg(metavar="FILE")] = None
+    """The .asf file of .amc motions, if it is not beside them."""
 
 
 @dataclass(kw_only=True)

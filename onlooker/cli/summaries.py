@@ -107,6 +107,14 @@ def marker(result: MarkerResult) -> list[str]:
 
 
 def imported(result: ImportResult) -> list[str]:
+    if any(e.sentence for e in result.episodes):
+        aligned = [] if result.offset is None else [result.offset]
+        return [
+            f"Imported {_count(len(result.episodes), 'clip')}.",
+            *(f"  {e.name}: {e.seconds:.1f} s, {e.sentence}" for e in result.episodes),
+            *(f"The motion starts at {offset:.2f} s of the video." for offset in aligned),
+            *result.warnings,
+        ]
     return [
         f"Imported {_count(len(result.episodes), 'episode')}.",
         *(

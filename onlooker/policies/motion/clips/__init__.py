@@ -1,0 +1,1 @@
+"""Recorded clips: a sentence, the human motion that it describes, and a first-person image."""
