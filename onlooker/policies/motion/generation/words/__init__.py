@@ -1,0 +1,1 @@
+"""From a sentence to an errand, a plain move or a refusal."""
