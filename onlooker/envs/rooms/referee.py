@@ -36,7 +36,9 @@ class Referee:
         worlds = self._worlds
         parts = [worlds.qpos[:, :7], worlds.qvel[:, :3], worlds.forces(self._things)]
         if worlds.loose_qpos.shape[1]:
-            slot = worlds.loose_slot(torch.tensor([w.target for w in self._watches]).to(worlds.room))
+            slot = worlds.loose_slot(
+                torch.tensor([w.target for w in self._watches]).to(worlds.room)
+            )
             parts += [worlds.loose_qpos[slot], worlds.loose_qvel[slot][:, :3]]
         else:
             parts += parts[:2]
@@ -105,7 +107,9 @@ class _Watch:
         resting = not self._lacking and np.linalg.norm(velocity) < _AT_REST
         self._held = self._held + 1 if resting else 0
 
-    def _box_lacks(self, pose: np.ndarray, axes: np.ndarray, speed: np.ndarray, force: float) -> str:
+    def _box_lacks(
+        self, pose: np.ndarray, axes: np.ndarray, speed: np.ndarray, force: float
+    ) -> str:
         box, table = self._room.target, self._room.table
         assert table is not None
         bottom = pose[2] - (box.top - box.bottom) / 2
@@ -116,7 +120,11 @@ class _Watch:
             return "the box was not lifted"
         set_down = _over(table, pose) and abs(bottom - table.top) < 0.01
         let_go = force < _TOUCH and np.linalg.norm(speed) < 0.05
-        return "" if set_down and let_go and axes[2, 2] > np.cos(_LEVEL) else "the box was not set down"
+        return (
+            ""
+            if set_down and let_go and axes[2, 2] > np.cos(_LEVEL)
+            else "the box was not set down"
+        )
 
 
 def _over(thing: Thing, position: np.ndarray) -> bool:

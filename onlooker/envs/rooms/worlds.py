@@ -18,8 +18,10 @@ from onlooker.envs.rooms.picture import GEOM_TYPES, geom_size, part_pose
 from onlooker.envs.rooms.things import LOOSE, Part, Thing
 
 _SHAPE_FIELDS = ("geom_size", "geom_rbound", "geom_aabb")
-_MASS_FIELDS = ("body_mass", "body_inertia")
+_MASS_FIELDS = ("body_mass", "body_subtreemass", "body_inertia")
 _FRICTION = 0.8
+_GRIPPED = (0.9, 0.02, 0.0001)
+"""A rubber palm resists a twist, which our capsule of a hand would not. Soft contacts creep."""
 # A foot's shell, which never touches the floor, does touch things.
 _THINGS_ONLY = 2
 _UNUSED_AT, _UNUSED_HALF = 100.0, 0.1
@@ -69,9 +71,11 @@ class RoomWorlds(G1Worlds):
             )
             for n in range(7)
         )
-        fields = {name: physics.per_world[name][:, -count:] for name in _SHAPE_FIELDS + _MASS_FIELDS}
+        fields = {
+            name: physics.per_world[name][:, -count:] for name in _SHAPE_FIELDS + _MASS_FIELDS
+        }
         self._furnishings = [
-            *zip(fields.values(), (size, rbound, aabb, mass, inertia), strict=True),
+            *zip(fields.values(), (size, rbound, aabb, mass, mass, inertia), strict=True),
             (physics.mocap_pos, pose[:, :fixed, :3]),
             (physics.mocap_quat, pose[:, :fixed, 3:]),
             (self.loose_qpos, pose[:, fixed:]),
@@ -140,7 +144,7 @@ def _model(slots: Sequence[_Slot]) -> mujoco.MjModel:
             # Inertia is changed for each world, which MuJoCo's short cut for simple bodies ignores.
             body.explicitinertial, body.mass, body.inertia = True, 0.5, (0.004, 0.004, 0.004)
             body.ipos = (0, 0, 1e-4)
-        body.add_geom(
+        geom = body.add_geom(
             name=f"part_{number}",
             type=GEOM_TYPES[slot.shape],
             size=(_UNUSED_HALF,) * 3,
@@ -148,6 +152,13 @@ def _model(slots: Sequence[_Slot]) -> mujoco.MjModel:
             conaffinity=int(slot.is_loose),
             friction=(_FRICTION, 0.005, 0.0001),
         )
+        if slot.is_loose and slot.shape == "box":
+            geom.priority, geom.condim, geom.friction, geom.solimp[:2] = (
+                1,
+                4,
+                _GRIPPED,
+                (0.98, 0.995),
+            )
     on_floor(spec)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     for number in range(len(slots)):

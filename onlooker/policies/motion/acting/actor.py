@@ -50,7 +50,7 @@ def act(room: Room, rng: Generator | None = None) -> Act | None:
         gestures.sit(script, room.target)
     elif skill == "box":
         assert room.table is not None
-        gestures.lift(script, room.target)
+        gestures.lift(script, room.target, room.table)
         for back in _BACK_OFF:
             script.step(np.array([-back, 0, 0]))
         if not actor.walk_to("table"):
@@ -75,7 +75,7 @@ def stand_for(thing: Thing, place: np.ndarray) -> Stand:
     if thing.is_round:
         thing = replace(thing, yaw=bearing)
     gaps = {"seat": gestures.BEFORE_SEAT, "table": gestures.BEFORE_TABLE}
-    gap = gaps.get(thing.group, gestures.BEFORE_TABLE + 0.03)
+    gap = gaps.get(thing.group, gestures.BEFORE_BOX)
     facing = thing.yaw + np.pi * (thing.group == "seat")
     return Stand(thing.front - gap * thing.ahead, thing.yaw, facing, 0.25)
 
@@ -88,7 +88,11 @@ class _Actor:
     def walk_to(self, which: str) -> bool:
         script, true, rng = self.script, getattr(self._room, which), self._rng
         first = stand_for(true, script.pose[:2])
-        run_up = _RUN_UP * bool(first.run_up) * np.array([np.cos(first.approach), np.sin(first.approach)])
+        run_up = (
+            _RUN_UP
+            * bool(first.run_up)
+            * np.array([np.cos(first.approach), np.sin(first.approach)])
+        )
         route = Route(self._room.things, first.place - run_up)
         for _ in range(_MOST_STEPS):
             far = float(np.linalg.norm(first.place - script.pose[:2]))

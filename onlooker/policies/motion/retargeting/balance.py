@@ -18,7 +18,7 @@ _HALF_SOLE_M = 0.07
 _MAX_SHIFT_M, _MAX_LIFT_M = 0.1, 0.08
 # The feet stay behind when the pelvis moves, so the centre of mass moves by only this share.
 _FOLLOWS = 0.8
-_SEATED_M, _SEATED_SECONDS = 0.17, 1.0
+_SEATED_M, _SEATED_SECONDS, _SEATED_BELOW_M = 0.17, 1.0, 0.55
 
 
 def balancing_shift(mass_centre: np.ndarray, steps: Footsteps) -> np.ndarray:
@@ -70,11 +70,13 @@ def falling_lift(height: np.ndarray, steps: Footsteps) -> np.ndarray:
 def seated(mass_centre: np.ndarray, steps: Footsteps) -> np.ndarray:
     """The frames in which something other than the feet must bear the weight."""
     centre = mass_centre[:, :2]
-    away = np.linalg.norm(_to_support(centre, steps, 0.0), axis=1) > _SEATED_M
-    resting = away & steps.planted.any(1) & (speed(centre) < 0.2)
+    away = np.linalg.norm(_to_support(centre, steps, 0.0), axis=1)
+    resting = (away > _SEATED_M) & steps.planted.any(1) & (speed(centre) < 0.2)
     for start, stop in runs(resting):
         resting[start:stop] = stop - start > _SEATED_SECONDS * RATE_HZ
-    return resting
+    # One who ends a clip on a seat has been on it since coming down that low.
+    low_to_the_end = np.cumprod(mass_centre[::-1, 2] < _SEATED_BELOW_M)[::-1] > 0
+    return np.asarray(resting | (low_to_the_end & (away[-1] > _SEATED_M / 2)))
 
 
 def _to_support(points: np.ndarray, steps: Footsteps, rolling: np.ndarray | float) -> np.ndarray:

@@ -26,7 +26,6 @@ class _Constants(NamedTuple):
     actor: Folded
     model: tuple[Folded, Tensor]
     has_odometry: Tensor
-    dynamics: Tensor
 
 
 class Daydream:
@@ -39,7 +38,12 @@ class Daydream:
         self._step = fused(self._one_step) if fuse else self._one_step
 
     def __call__(
-        self, actor: MirroredMlp, start: Steps, goals: Goal, generator: torch.Generator
+        self,
+        actor: MirroredMlp,
+        start: Steps,
+        goals: Goal,
+        dynamics: Tensor,
+        generator: torch.Generator,
     ) -> tuple[Body, Tensor]:
         """Bodies and actions, each from the one before the first step."""
         steps, count, known = goals.features.shape
@@ -54,7 +58,7 @@ class Daydream:
         with torch.no_grad():
             model = self._model.network.folded()
         own = network._replace(first=network.first[known:])
-        constants = _Constants(own, model, start.has_odometry, start.dynamics)
+        constants = _Constants(own, model, start.has_odometry)
 
         # One compiled step serves all, if even the first one's inputs ask for gradients.
         bodies = [Body.of(start.qpos, start.qvel).as_leaves()]
@@ -69,7 +73,7 @@ class Daydream:
         for step, (noise, bias, *goal) in enumerate(zip(noises, biases, *packed, strict=True)):
             past = (odometry[step], actions[-1], target)
             body, sensed, action, target = self._step(
-                bodies[-1], Goal(*goal), bias, past, noise, constants
+                bodies[-1], Goal(*goal), bias, past, noise, dynamics[step], constants
             )
             bodies.append(body)
             odometry.append(sensed)
@@ -83,6 +87,7 @@ class Daydream:
         bias: Tensor,
         past: tuple[Tensor, Tensor, Tensor],
         noise: Tensor,
+        dynamics: Tensor,
         constants: _Constants,
     ) -> tuple[Body, Tensor, Tensor, Tensor]:
         """The next body, and the odometry, action and target of this one."""
@@ -97,7 +102,7 @@ class Daydream:
         seen = self._normalizer(own, slice(goal.features.shape[1], None))[0]
         action = _WithoutOutliers.apply(constants.actor(seen, bias))  # type: ignore[no-untyped-call]
         target = self._features.targets(goal, action)
-        after = self._model(body, target, last_target, constants.dynamics, constants.model)
+        after = self._model(body, target, last_target, dynamics, constants.model)
         odometry = torch.cat([body.position, in_world], 1)
         return after._replace(speeds=after.speeds + jolt), odometry, action, target
 

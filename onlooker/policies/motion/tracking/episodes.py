@@ -21,9 +21,7 @@ def stand_at_start(worlds: G1Worlds, playback: Playback) -> None:
     qpos[:, :2] += _START_OFFSET * worlds.normal(2)
     qpos[:, 3:7] = quat_multiply(qpos[:, 3:7], quat_from_rotvec(_START_TILT * worlds.normal(3)))
     qpos[:, 7:] += _START_JOINTS * worlds.normal(JOINTS)
-    worlds.reset(
-        torch.ones_like(qpos[:, 0], dtype=torch.bool), qpos, 0 * worlds.qvel.float()
-    )
+    worlds.reset(torch.ones_like(qpos[:, 0], dtype=torch.bool), qpos, 0 * worlds.qvel.float())
 
 
 def run_playback(

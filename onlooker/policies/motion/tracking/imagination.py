@@ -47,7 +47,7 @@ class Imagination:
     ) -> None:
         self._practice, self._settings = practice, settings or ImaginationSettings()
         self._worlds, self._actor = practice.worlds, deepcopy(practice.actor)
-        self.world_model = WorldModel().to(self._worlds.device)
+        self.world_model = WorldModel(practice.touches).to(self._worlds.device)
         networks = {"model": self.world_model, "actor": self._actor}
         self._networks = torch.nn.ModuleDict(networks)
         self._optimizers = {name: Soap(net.parameters()) for name, net in networks.items()}
@@ -96,9 +96,10 @@ class Imagination:
         count = round(settings.model_batch * self._worlds.num_worlds)
         run = self._memory.runs(count, settings.window + 1)
         first, *later = (Body(*parts) for parts in zip(*Body.of(run.qpos, run.qvel), strict=True))
+        dynamics = self._practice.dynamics_at(run.frame, run.dynamics[0])
         body, loss = first.as_leaves(), torch.zeros((), device=run.qpos.device)
         for step, unbroken in enumerate((~run.disturbed[:-1]).cumprod(0)):
-            controls = (run.target[step], run.last_target[step], run.dynamics[0])
+            controls = (run.target[step], run.last_target[step], dynamics[step])
             body, error = self._predict(body, controls, folded, later[step])
             loss = loss + (error * unbroken).mean() / settings.window
         self._optimizers["model"].minimise(loss, rate)
@@ -121,7 +122,8 @@ class Imagination:
         start.qpos[:, :2] += blind * (wanted.root_pos[0, :, :2] - start.qpos[:, :2])
 
         goals = self._goal(practice.references.window(frames[:-1]))
-        bodies, actions = self._imagine(self._actor, start, goals, self._worlds.generator)
+        dynamics = practice.dynamics_at(frames, start.dynamics)
+        bodies, actions = self._imagine(self._actor, start, goals, dynamics, self._worlds.generator)
         value = self._value(Pose(*bodies[:3]), wanted, actions)
         self._optimizers["actor"].minimise(-value, rate)
         self.imagined_reward = value.item()

@@ -19,11 +19,11 @@ from onlooker.policies.motion.tracking.reward import (
     TrackingReward,
     fall_margins,
 )
+from onlooker.policies.motion.tracking.world_model import Touches
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Observation, Outcome
 
 _HIDDEN_PAIRS = (192, 160, 128)
-_EPISODE_STEPS = 8 * g1.RATE_HZ
 _WITHOUT_ODOMETRY = 0.12
 _PUSHES_PER_STEP, _PUSH = 1 / (4 * g1.RATE_HZ), 0.25
 _RETRIES = 0.5
@@ -35,6 +35,8 @@ class TrackingPractice:
     """The curriculum opens harder motions steadily, and five times as fast while few fall."""
 
     parts = ["episodes"]  # noqa: RUF012
+    touches: Touches | None = None
+    episode_steps = 8 * g1.RATE_HZ
 
     def __init__(
         self,
@@ -108,7 +110,11 @@ class TrackingPractice:
 
         self._starts.count(self.frame, failed)
         self._steps += 1
-        cut = ((self._steps >= _EPISODE_STEPS) | (frames[0] == frames[1]) | lost) & ~failed & sound
+        cut = (
+            ((self._steps >= self.episode_steps) | (frames[0] == frames[1]) | lost)
+            & ~failed
+            & sound
+        )
         self._tally += torch.stack([(cut & ~lost).sum(), (cut | failed).sum()])
         self.lost.copy_(lost)
         self.frame.copy_(frames[1])
@@ -127,12 +133,20 @@ class TrackingPractice:
         self._starts.reweigh(self.difficulty)
         return [done], [ended]
 
+    def dynamics_at(self, frames: Tensor, dynamics: Tensor) -> Tensor:
+        """What the world model is told of each world (N, ...) at frames (steps, N)."""
+        return dynamics.expand(len(frames), -1, -1)
+
+    def _begin(self, mask: Tensor, frame: Tensor) -> Tensor:
+        """The frames at which the masked worlds start, given those that were drawn."""
+        return frame
+
     def restart(self, mask: Tensor, failed: Tensor) -> None:
         worlds = self.worlds
         luck, back = worlds.uniform(2).T
         earlier = self.references.earlier(self.frame, (g1.RATE_HZ * (1 + back)).long())
         frame = self._starts.draw(worlds.uniform(2))
-        frame = torch.where(failed & (luck < _RETRIES), earlier, frame)
+        frame = self._begin(mask, torch.where(failed & (luck < _RETRIES), earlier, frame))
         qpos, qvel = self.references.state(frame)
         size = worlds.uniform(1)
         qpos[:, :2] += 0.08 * size * worlds.normal(2)

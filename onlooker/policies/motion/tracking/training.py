@@ -29,6 +29,10 @@ _WORTH_COMPILING = 8 * 60
 _AS_GOOD_AS_DONE = 0.98
 
 
+def worth_fusing(seconds: float, device: str) -> bool:
+    return seconds > _WORTH_COMPILING and device == "cpu" and can_fuse()
+
+
 def train_tracker(
     run: Path,
     motions: Sequence[Motion],
@@ -52,7 +56,7 @@ def train_tracker(
     worlds = G1Worlds(num_worlds, seed=seed, device=device, motors=motors)
     with seeded(seed):
         practice = TrackingPractice(*lessons_from(motions, seed), worlds, key_parts)
-        fuse = learner != "ppo" and seconds > _WORTH_COMPILING and device == "cpu" and can_fuse()
+        fuse = learner != "ppo" and worth_fusing(seconds, device)
         chosen = tracking_ppo(practice) if learner == "ppo" else Imagination(practice, fuse=fuse)
     trainer = Trainer(practice, run, _SCHEDULES[learner], chosen)
     spent = trainer.record.seconds if counts_earlier_time else time.monotonic() - started

@@ -49,6 +49,12 @@ class Body(NamedTuple):
         return Body(*(part.contiguous().clone().requires_grad_() for part in self))
 
 
+class Touches(nn.Module):
+    """More inputs, from a body and from what a practice adds to `dynamics` about its things."""
+
+    mirror: Mirror
+
+
 class WorldModel(nn.Module):
     standing: Tensor
     speed_scale: Tensor
@@ -57,13 +63,14 @@ class WorldModel(nn.Module):
     skew: Tensor
     eye: Tensor
 
-    def __init__(self) -> None:
+    def __init__(self, touches: Touches | None = None) -> None:
         super().__init__()
-        self.soles = Soles()
+        self.soles, self.touches = Soles(), touches
         height, speeds = Mirror.of_signs([1]), Mirror.joined(VECTOR, SPIN, JOINT)
         soles = Mirror(torch.tensor([5, 4, 7, 6, 1, 0, 3, 2]), torch.ones(8))
         dynamics = Mirror.of_signs([-1 if name.endswith(" y") else 1 for name in VARIED])
         inputs = Mirror.joined(height, VECTOR, soles, soles, speeds, *[JOINT] * 3, dynamics)
+        inputs = Mirror.joined(inputs, touches.mirror) if touches else inputs
         # Away from contacts the joints answer their torques almost linearly.
         self.network = MirroredMlp(
             inputs, _HIDDEN_PAIRS, Mirror.joined(speeds, speeds), output_gain=0.01, skip=True
@@ -102,7 +109,8 @@ class WorldModel(nn.Module):
             2.5 * (joint_pos - self.standing),
             ((target - joint_pos) * stiffness).addcmul(speeds[:, 6:], damping, value=-1),
             (last_target - target) * stiffness * (dynamics[:, :1] + 1),
-            0.5 * dynamics,
+            0.5 * dynamics[:, : len(VARIED)],
+            *([self.touches(body, dynamics[:, len(VARIED) :])] if self.touches else []),
         ]
         seen = torch.cat(inputs, 1).clamp(-_MAX_INPUT, _MAX_INPUT)
         change, correction = (network(seen, first_bias) * self.output_scale).chunk(2, 1)
