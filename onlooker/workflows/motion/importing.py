@@ -158,7 +158,12 @@ def _camera(video: Path, rig: RigCamera | None) -> Camera:
     camera = Camera(width, height, focal, focal, *centre, (0, 0, 0), UNTURNED)
     if lens := with_rig(None, rig):
         camera = lens.camera_for(str(video), width, height)
-    placed = rig.camera if rig and rig.camera != rig.camera.at_origin() else BODY_CAMERA
+    placed = rig.camera if rig and rig.says_where else BODY_CAMERA
+    if rig and placed == placed.at_origin():
+        raise OnlookerError(
+            f"{rig.path} places its camera by a marker or on a wrist. Give a rig with only a "
+            "[camera], as seen from the floor under the pelvis."
+        )
     camera = replace(camera, position=placed.position, rotation=placed.rotation)
     return camera.scaled(min(1, MAX_SIDE_PIXELS / max(width, height)))
 

@@ -17,7 +17,7 @@ from onlooker.policies.motion.human.reading import SUFFIXES
 
 MAX_CAPTIONS = 50_000
 _HEADINGS = {
-    "file": "file(name|path)?|(motion|clip|take)(file|name|id)?|name|id|path",
+    "file": "(motion)?file(name|path)? path (motion|clip|take)(name|id)? name id",
     "sentence": SENTENCE_HEADINGS,
     "skeleton": "skeleton|asf",
     "fps": "fps|framerate",

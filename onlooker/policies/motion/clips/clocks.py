@@ -18,9 +18,12 @@ _DRIFTS = np.r_[-30:-1, 2:31] / 10
 # Seconds by which two clocks may differ and still agree, and by which two durations may.
 _TOLERANCE, _SAME_DURATION = 0.2, 0.3
 _STILL = 0.01
+"""Added to each signal, so that two that barely move do not correlate by their noise."""
 _MIN_POINTS = 8
 _RIDGE = np.diag([1e-6] * 3 + [0.02] * 3)
-_MIN_CORRELATION, _MIN_EVIDENCE, _MIN_LEAD = 0.5, 2.0, 1.35
+_MIN_CORRELATION, _MIN_EVIDENCE = 0.5, 2.0
+# How many times the evidence must be that for any other offset, and that for the stated rate.
+_MIN_LEAD, _RATE_LEAD = 1.35, 1.2
 
 
 class Turning(NamedTuple):
@@ -93,7 +96,7 @@ def align(
     stated = match_at(human.fps)
     others = [match for match in map(match_at, _other_rates(human, seconds)) if match.clear]
     best = max(others, key=lambda match: match.evidence, default=stated)
-    if best is not stated and _leads(best, stated):
+    if best.evidence > _RATE_LEAD * stated.evidence and best.correlation > stated.correlation:
         drift = abs(best.fps / human.fps - 1) * min(seconds, human.seconds * human.fps / best.fps)
         raise OnlookerError(
             f"The clocks of {video} and {motion} drift apart by {drift:.1f} s from start to end: "
@@ -128,13 +131,16 @@ def align(
 
 def _other_rates(human: Human, video_seconds: float) -> list[float]:
     """The usual rates, that which makes the durations agree, and those of a drifting clock."""
-    shared = max(min(human.seconds, video_seconds), 1e-3)
-    drifting = human.fps * (1 + _DRIFTS[np.abs(_DRIFTS) < 0.1 * shared] / shared)
-    rates = [*_USUAL_FPS, (len(human) - 1) / max(video_seconds, 1e-3), *drifting.tolist()]
-    differences = ((fps, abs(fps / human.fps - 1)) for fps in rates)
-    return [
-        fps for fps, by in differences if by * shared > 0.99 * _TOLERANCE and fps > human.fps / 8
-    ]
+    video_seconds, steps = max(video_seconds, 1 / _HZ), len(human) - 1
+
+    def drift(fps: float, other: float) -> float:
+        return abs(fps / other - 1) * min(steps / fps, video_seconds)
+
+    shares = _DRIFTS / min(human.seconds, video_seconds)
+    odd = [steps / video_seconds, *(human.fps * (1 + shares[np.abs(shares) < 0.1])).tolist()]
+    odd = [fps for fps in odd if min(drift(fps, usual) for usual in _USUAL_FPS) > 0.08]
+    rates = (fps for fps in (*_USUAL_FPS, *odd) if fps > human.fps / 10)
+    return [fps for fps in rates if drift(fps, human.fps) > 0.9 * _TOLERANCE]
 
 
 def _speeds(turning: Turning) -> np.ndarray:
@@ -168,7 +174,3 @@ def _match(seen: np.ndarray, felt: np.ndarray, fps: float) -> _Match:
     )
     offset = float(lags[best] / _HZ)
     return _Match(fps, offset, float(correlations[best]), float(evidence[best]), bool(clear))
-
-
-def _leads(other: _Match, stated: _Match) -> bool:
-    return other.evidence > 1.2 * stated.evidence and other.correlation > stated.correlation

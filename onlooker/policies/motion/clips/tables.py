@@ -10,7 +10,7 @@ from onlooker.core.errors import OnlookerError
 
 MAX_BYTES = 20_000_000
 MAX_SENTENCE = 1000
-SENTENCE_HEADINGS = "(sentence|caption|instruction|text|description|narration|annotation|label)s?"
+SENTENCE_HEADINGS = "sentences? captions? instructions? text description narration label action"
 # The comma is last, because beside another separator it is a decimal point or part of a sentence.
 _SEPARATORS = "\t;|,"
 _TITLE_LINES = 20
@@ -39,7 +39,7 @@ def read_table(
     needed: tuple[str, ...],
     is_data: Callable[[list[str]], bool],
 ) -> list[Row]:
-    """Rows by the columns of `headings`, each a pattern of lower-case letters and digits.
+    """Rows by the columns of `headings`, each with lower-case patterns, the likeliest first.
 
     A table without a header has the `needed` columns in order, from the first row that `is_data`.
     """
@@ -92,9 +92,13 @@ def _layout(
             if set(needed) <= set(names):
                 return number + 1, separator, names
         for separator, cells in splits.items():
-            if len(cells) >= len(needed) and is_data(cells) and not unknown_header:
+            if (
+                len(cells) >= len(needed)
+                and is_data(cells)
+                and (len(cells) == 2 or not unknown_header)
+            ):
                 return number, separator, list(needed)
-        # Its columns may be in another order or unit, which must not be guessed.
+        # Over more than two columns, it may mean an order or a unit that must not be guessed.
         unknown_header |= any(len(cells) >= len(needed) for cells in splits.values())
     raise OnlookerError(
         f"{path} lacks the columns {', '.join(needed[:-1])} and {needed[-1]}. "
@@ -110,12 +114,11 @@ def _cells(line: str, separator: str) -> list[str]:
 
 
 def _names(cells: list[str], headings: Mapping[str, str]) -> list[str]:
-    """Of several headings that fit a column, that which comes first in its pattern counts."""
     plain, names = [re.sub(r"[\W_]", "", cell.lower()) for cell in cells], [""] * len(cells)
-    for name, pattern in headings.items():
-        fitting = [n for n, heading in enumerate(plain) if re.fullmatch(pattern, heading)]
+    for name, patterns in headings.items():
+        fitting = [n for p in patterns.split() for n, h in enumerate(plain) if re.fullmatch(p, h)]
         if fitting:
-            names[min(fitting, key=lambda n: pattern.find(plain[n][:4]))] = name
+            names[fitting[0]] = name
     return names
 
 
