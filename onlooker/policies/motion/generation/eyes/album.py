@@ -14,6 +14,7 @@ from onlooker.envs.rooms.picture import picture, visible_shares
 from onlooker.policies.motion.generation.eyes.readings import LABEL, label_of
 from onlooker.policies.motion.generation.eyes.views import (
     STAGES,
+    crowded,
     draw_camera,
     varied,
     with_other_lens,
@@ -53,7 +54,9 @@ def draw_album(count: int, job: Job) -> Album:
             images[at] = _spoilt(_jumble(rng), rng)
             continue
         camera = with_other_lens(camera, rng) if rng.random() < _OTHER_LENS else camera
-        things = [varied(thing, rng) if rng.random() < _VARIED else thing for thing in room.things]
+        things = [
+            varied(x, rng) if rng.random() < _VARIED else x for x in crowded(room, camera, rng)
+        ]
         image = in_training_view(picture(things, int(rng.integers(2**31)), camera), camera)
         images[at] = _spoilt(image, rng) if rng.random() < _SPOILT else image
         shown = [

@@ -54,7 +54,8 @@ class Finder(nn.Module):
         geometry = geometry.unflatten(1, fine.shape[2:]).permute(0, 3, 1, 2)
         with fast_products(fine.device.type):
             fine = self.fine(torch.cat([fine.float(), geometry], 1).div_(PER_UNIT))
-            middle = self.near(self.down(fine) + self.coarse(coarse / PER_UNIT))
+            coarse = functional.dropout2d(coarse / PER_UNIT, 0.1, self.training)
+            middle = self.near(self.down(fine) + self.coarse(coarse))
             middle = self.up(middle + functional.interpolate(self.far(middle), scale_factor=2))
             maps = self.out(self.mix(fine + functional.interpolate(middle, scale_factor=2)))
         cells = maps.float().flatten(2).transpose(1, 2)

@@ -21,8 +21,8 @@ from onlooker.policies.motion.generation.eyes.windows import axes_of, shifted, s
 from onlooker.policies.motion.generation.fitting import Job, fit, is_finished
 from onlooker.policies.networks import seeded
 
-_PICTURES, _PICTURES_A_SECOND, _FEWEST_PICTURES = 18_000, 16, 24
-_FINDER_STEPS, _GAUGE_STEPS = 8_000, 26_000
+_PICTURES, _PICTURES_A_SECOND, _FEWEST_PICTURES = 17_000, 14, 24
+_FINDER_STEPS, _GAUGE_STEPS = 6_500, 21_000
 _FINDER_BATCH, _GAUGE_BATCH, _DECOYS = 16, 56, 8
 _SHOWN = 0.2
 """A thing of which less shows may be found or not."""
@@ -108,7 +108,7 @@ def _train_gauge(gauge: Gauge, album: Album, job: Job) -> None:
         answers = gauge(images, *pose, np.r_[windows, decoys], mirrored)
         present = answers["present"][:, 0]
         there = (torch.arange(len(rows)) < _GAUGE_BATCH).to(present)
-        loss = functional.binary_cross_entropy_with_logits(present, there)
+        loss = 1.5 * functional.binary_cross_entropy_with_logits(present, there)
         return loss + _misreading(
             {k: x[:_GAUGE_BATCH] for k, x in answers.items()}, labels, windows
         )
@@ -145,8 +145,8 @@ def _misreading(answers: dict[str, Tensor], labels: np.ndarray, windows: np.ndar
         # The root keeps hidden things, which cannot be measured finely, from drowning the rest.
         ((errors + 0.01).sqrt() * weights).sum(1).mean()
         + 0.1 * (placing * (-answers["doubt"]).exp() + answers["doubt"]).mean()
-        + functional.cross_entropy(answers["group"], group)
-        + 0.5 * functional.cross_entropy(answers["colour"], colour)
+        + 2 * functional.cross_entropy(answers["group"], group)
+        + functional.cross_entropy(answers["colour"], colour)
         + 0.3
         * functional.binary_cross_entropy_with_logits(answers["round"][:, 0], is_round.float())
     )

@@ -9,13 +9,16 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core.camera import Camera
 from onlooker.envs.rooms.camera import BODY_CAMERA, moved
+from onlooker.envs.rooms.kinds import KINDS, make_thing
 from onlooker.envs.rooms.layouts import Room
-from onlooker.envs.rooms.things import Part, Thing, clearance
+from onlooker.envs.rooms.things import COLOURS, Group, Part, Thing, clearance
 
 STAGES = ("start", "way", "near")
 _SWAY = np.radians([3, 6])
 _BOB = 0.06
 _ELBOW_ROOM = 0.3
+_EXTRAS: tuple[Group, ...] = ("mat", "ball", "seat", "seat", "table", "clutter", "clutter")
+_MOST_EXTRAS = 4
 _PATTERNS = ("patches", "stripes", "tape")
 
 
@@ -36,6 +39,23 @@ def draw_camera(room: Room, target: Thing, stage: str, rng: Generator) -> Camera
     turn = Rotation.from_euler("xyz", [*rng.uniform(-_SWAY, _SWAY), heading]).as_matrix()
     chest = np.array([0, 0, BODY_CAMERA.position[2]])
     return moved(BODY_CAMERA, turn, np.r_[place, rng.uniform(-_BOB, _BOB)] + chest - turn @ chest)
+
+
+def crowded(room: Room, camera: Camera, rng: Generator) -> list[Thing]:
+    """With more things set down in view, since a picture costs more than a thing in it."""
+    things, eye = list(room.things), np.array(camera.position[:2])
+    heading = np.arctan2(camera.rotation[1][2], camera.rotation[0][2])
+    for _ in range(rng.integers(_MOST_EXTRAS + 1)):
+        group = _EXTRAS[rng.integers(len(_EXTRAS))]
+        kind, colour = (str(rng.choice(names)) for names in (KINDS[group], list(COLOURS)))
+        other = make_thing(group, kind, colour, rng)
+        reach = np.hypot(other.half_depth, other.half_width)
+        distance, bearing = reach + rng.uniform(0.4, 3.5), heading + rng.uniform(-0.9, 0.9)
+        x, y = eye + distance * np.array([np.cos(bearing), np.sin(bearing)])
+        solids = [replace(thing, group="clutter") for thing in things]
+        if clearance(solids, np.array([x, y])) > reach + 0.1:
+            things.append(replace(other, x=x, y=y, yaw=bearing + rng.normal(0, 0.5)))
+    return things
 
 
 def with_other_lens(camera: Camera, rng: Generator) -> Camera:
