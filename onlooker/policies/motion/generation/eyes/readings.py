@@ -39,7 +39,7 @@ _FACING = 0.4
 """The least cosine between a thing's yaw and its bearing at which its front is measured."""
 _LEAST_DIP = 0.1
 _SET_BACK, _SET_BACK_SPREAD, _TOP_SPREAD = 0.03, 0.015, 0.008
-_LONE_BOX_SPREAD = 0.12
+_LONE_BOX_SPREAD, _LONE_BOX_TRUST = 0.12, 0.55
 
 LABEL = np.dtype(
     [
@@ -146,7 +146,7 @@ def on_its_table(box: Sighting, tables: list[Sighting], camera: Camera) -> Sight
     """Slides a box along its ray, until it stands on the table that is seen under it.
 
     Its own size says little of its distance. From afar the table's top is seen edge on, so it also
-    counts that a box to be lifted stands near the front.
+    counts that a box to be lifted stands near the front. One without a table is doubted.
     """
     thing, eye = box.thing, np.array(camera.position)
     foot, face = np.r_[thing.place, thing.bottom] - eye, thing.front - eye[:2]
@@ -162,7 +162,7 @@ def on_its_table(box: Sighting, tables: list[Sighting], camera: Camera) -> Sight
         if outside < 0.05 and abs(scale - 1) < 3 * _LONE_BOX_SPREAD:
             fits.append((outside, float(scale), table.top, spread))
     if not fits:
-        return box
+        return box._replace(confidence=_LONE_BOX_TRUST * box.confidence)
     _, scale, bottom, spread = min(fits)
     x, y = (eye[:2] + scale * foot[:2]).tolist()
     sizes = (scale * thing.half_depth, scale * thing.half_width)

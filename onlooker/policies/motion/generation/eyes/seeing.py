@@ -67,9 +67,13 @@ class Eyes(nn.Module):
                 thing = replace(thing, group="clutter")
             if not any(_same(thing, old.thing, windows[[at, i]]) for i, old in kept.items()):
                 kept[at] = Sighting(thing, confidence, spread)
-        seen = sorted(kept.values(), key=lambda one: -one.confidence)
-        tables = [one for one in seen if one.thing.group == "table"]
-        return [on_its_table(s, tables, camera) if s.thing.group == "box" else s for s in seen]
+        tables = [one for one in kept.values() if one.thing.group == "table"]
+        boxes = [
+            on_its_table(one, tables, camera) for one in kept.values() if one.thing.group == "box"
+        ]
+        seen = [one for one in kept.values() if one.thing.group != "box"]
+        seen += [box for box in boxes if box.confidence > _SURE_ENOUGH_TO_NAME]
+        return sorted(seen, key=lambda one: -one.confidence)
 
     def gist(self, image: np.ndarray) -> Tensor:
         """(GIST,) frozen features of the whole picture, which need no training."""
