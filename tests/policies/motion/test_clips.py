@@ -117,7 +117,7 @@ CUES = "00:00:00,500 --> 00:00:02,000\n<i>Walk,\nthen stop</i>\n\n2\n00:01:01,25
             ";;;\r\nWalk, then stop;2;0,5;B\r\n",
         ),
         ("tsv", "from\tto\tcaption\n0:00.5\t0:02\tWalk, then stop\n1:01.25\t0:01:04\tSit down"),
-        ("txt", "0.500000\t2.000000\tWalk, then stop\n61.25 s\t64 s\tSit down\n"),
+        ("txt", "5E-01\t2.000000\tWalk, then stop\n61.25 s\t64 s\tSit down\n"),
         ("SRT", f"1\n{CUES}\nSit down"),
         (
             "vtt",
@@ -142,7 +142,7 @@ def test_sentences_as_people_save_them(tmp_path, suffix, text):
         ("start,end,sentence\n0,5,2,5,walk", "line 2, has more than 3 cells"),
         ('start,end,sentence\n0,2,"walk\n2,4,sit\n', "line 2, .* quotes"),
         ("start,end,sentence\n0,2,walk\n\n2,2.4,sit", "line 4, .* at least 0.5 s"),
-        ("start,end,sentence\n0,nan,walk", "line 2, has the end 'nan'"),
+        ("start,end,sentence\n#REF!,2,walk", "line 2, has the start '#REF!'"),
         ("start,end,sentence\n0,2", "line 2, has no sentence"),
         ("start,end,sentence\n0,25000,walk", "in seconds"),
         ("start,end,sentence\n0,2,caf\xe9", "UTF-8"),

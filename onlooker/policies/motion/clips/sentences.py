@@ -25,7 +25,8 @@ _HEADINGS = {
     "end": f"t?(end|stop|to|finish){_SECONDS}",
     "sentence": SENTENCE_HEADINGS,
 }
-_TIME = re.compile(r"(?:(?:(\d{1,3}):)?(\d{1,3}):)?(\d{1,9}(?:[.,]\d*)?|[.,]\d+) ?(?:s|sec)?")
+_NUMBER = r"(?:\d{1,9}(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d\d?)?"
+_TIME = re.compile(rf"(?:(?:(\d{{1,3}}):)?(\d{{1,3}}):)?({_NUMBER}) ?(?:s|sec)?")
 _CUE = re.compile(r"\s*(\S+)\s*-->\s*(\S+)")
 _MARKUP = re.compile(r"<[^<>]*>|\{\\[^{}]*\}")
 

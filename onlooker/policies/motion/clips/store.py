@@ -117,7 +117,7 @@ def _read_clip(path: Path, entry: _Entry) -> Clip:
         positions, image = arrays["positions"].astype(float), arrays.get("image")
         if positions.shape[1:] != (len(JOINTS), 3) or not np.isfinite(positions).all():
             raise ValueError("it holds no motion")
-        if entry.camera and np.shape(image) != (entry.camera.height, entry.camera.width, 3):
+        if (camera := entry.camera) and arrays["image"].shape != (camera.height, camera.width, 3):
             raise ValueError("it holds no image of its camera's size")
     except (OnlookerError, KeyError, ValueError) as error:
         raise OnlookerError(

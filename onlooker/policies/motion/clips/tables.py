@@ -131,7 +131,7 @@ def _records(
         for cells in reader:
             if reader.line_num > done + 1:  # A stray quote would swallow the rows after it.
                 next(csv.reader(rest[done : reader.line_num], reader.dialect, strict=True))
-            if any(cell.strip() for cell in cells) and not cells[0].startswith("#"):
+            if any(cell.strip() for cell in cells):
                 yield f"{path}, line {first + done + 1},", cells
             done = reader.line_num
     except csv.Error as error:
