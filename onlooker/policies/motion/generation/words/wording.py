@@ -23,9 +23,11 @@ MOVES = (
 FAULTS = ("lacking", "wrong thing", "other colour", "negated", "twofold", "remark", "gibberish")
 """Why a sentence is to be refused."""
 
-_OWN_WORD = 0.2
+SYNONYMS = 0.2
 """How often a held-out split takes a word from its own, where it has any."""
 _FIRST_WORD, _GENERAL_NOUN, _FRAMED, _CURT = 0.35, 0.3, 0.4, 0.06
+_NOUN_PHRASES = ("plain", "coloured", "sided")
+_EVENLY_DRAWN = ("frame", "noise", "filler", "neutral", "doing", "modifier", "other_verb")
 _CHOICE, _SLOT = re.compile(r"\(([^()]*)\)"), re.compile(r"\{([^{}]*)\}")
 _NO_IMPERATIVE = re.compile(
     r"(the|th(at|is|ere)|an?|another|my|y?our|i|we|you|how|when|once|after|see|on|onto|in|to)\b"
@@ -56,12 +58,19 @@ def sentence_for_move(move: str, rng: Generator, unseen: bool = False) -> str:
 
 
 class Writer:
-    """Draws sentences from one split."""
+    """Draws sentences from one split. `loose` ones are word salad round the words that decide."""
 
-    def __init__(self, rng: Generator, split: Split) -> None:
-        self._rng, self._split = rng, split
+    def __init__(
+        self, rng: Generator, split: Split, synonyms: float = SYNONYMS, loose: bool = False
+    ) -> None:
+        self._rng, self._split, self._synonyms = rng, split, synonyms
         self._shapes, self._own = phrases(split)["shapes"], phrases(split)["words"]
         self._common = phrases("training")["words"]
+        if loose:
+            self._shapes = phrases("training")["loose"]
+            self._common = self._common | {
+                name: self._common[name] + 3 * self._shapes[name] for name in _NOUN_PHRASES
+            }
 
     def errand(self, errand: Errand, kind: str, table_kind: str = "table") -> str:
         noun = self._noun(TARGET_GROUPS[errand.skill], kind)
@@ -76,7 +85,7 @@ class Writer:
             return Example(self.move(label), label, Errand("move"))
         if label in FAULTS:
             return Example(self._typed(self._faulty(label), label != "remark"), label)
-        errand = self._any_errand(label)
+        errand = self.any_errand(label)
         shape = ""
         if self._split == "training" and self._rng.random() < _CURT:
             shape = self._pick(phrases("training")["curt"][label])
@@ -98,18 +107,18 @@ class Writer:
         if name in given:
             return given[name]
         if name == "errand":
-            errand = self._any_errand()
+            errand = self.any_errand()
             noun = self._noun(TARGET_GROUPS[errand.skill])
             # The first shapes are imperatives, which can follow "do not".
             shape = self._pick(phrases("training")["shapes"][errand.skill][:4])
             return self._order(errand, noun, self._noun("table"), shape)
         if name == "move":
             return str(self._pick(phrases("training")["shapes"][self._pick(MOVES[:-1])][:2]))
-        share = 1 if name not in self._common or name == "noise" else _OWN_WORD
+        share = 1 if name not in self._common or name == "noise" else self._synonyms
         if self._split != "training" and name in self._own and self._rng.random() < share:
             return str(self._pick(self._own[name]))
         words = self._common[name]
-        plainest = name not in ("frame", "noise", "filler") and self._rng.random() < _FIRST_WORD
+        plainest = name not in _EVENLY_DRAWN and self._rng.random() < _FIRST_WORD
         return str(words[0] if plainest else self._pick(words))
 
     def _noun(self, group: Group, kind: str = "") -> str:
@@ -117,7 +126,7 @@ class Writer:
         named = (kind in self._common or kind in self._own) and self._rng.random() > _GENERAL_NOUN
         return f"{{{kind}}}" if named else f"{{any_{group}}}"
 
-    def _any_errand(self, skill: Any = None) -> Errand:
+    def any_errand(self, skill: Any = None) -> Errand:
         skill, colours = skill or self._pick(THING_SKILLS), [*COLOURS, *[""] * 5]
         side = self._pick([*SIDES, *[""] * 5])
         colour = self._pick(colours) if not side or self._rng.random() < 0.25 else ""
@@ -142,7 +151,7 @@ class Writer:
     def _faulty(self, fault: str) -> str:
         if fault in self._shapes:
             return self.fill(self._pick(self._shapes[fault]))
-        errand = self._any_errand()
+        errand = self.any_errand()
         groups: list[Group] = [TARGET_GROUPS[errand.skill], "table"]
         nouns = [self._noun(group) for group in groups]
         colours = [errand.colour, errand.table_colour]
@@ -162,6 +171,6 @@ class Writer:
             order = re.sub(r"\bthe ", "", order)
         order = re.sub(r"\ba (?=[aeiou])", "an ", " ".join(order.split()))
         order = re.sub(r" ?,+(?=[,.?:;]|$)", "", order)
-        if order[-1].isalnum():
+        if order[-1:].isalnum():
             order += self._pick(["", "", "", ".", ".", "!"])
         return self._pick([order] * 6 + [order.capitalize()] * 5 + [order.upper()])
