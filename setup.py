@@ -12,7 +12,7 @@ setup(
     license="Apache-2.0",
     python_requires=">=3.10",  # For a robot's computer. MuJoCo needs 3.11.
     packages=find_packages(include=["onlooker", "onlooker.*"]),
-    package_data={"": ["py.typed", "*.xml", "*.toml", "*.jinja", "bundled/*.onnx"]},
+    package_data={"": ["py.typed", "*.xml", "*.toml", "*.jinja", "bundled/*"]},
     entry_points={"console_scripts": ["onlooker = onlooker.cli.main:main"]},
     data_files=[
         ("share/ament_index/resource_index/packages", ["resource/onlooker"]),

@@ -12,12 +12,15 @@ from onlooker.core.progress import Progress, silent
 if TYPE_CHECKING:
     from onlooker.policies.evaluation import Evaluation
     from onlooker.policies.grasping.evaluation import MugEvaluation
+    from onlooker.policies.motion.errands.evaluation import ErrandEvaluation
     from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
     from onlooker.workflows.baselines.bench import GordonBench
     from onlooker.workflows.calibrate import CalibrateResult
     from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
+    from onlooker.workflows.errands.bench import GeneratorBench
+    from onlooker.workflows.errands.generate import GenerateResult
     from onlooker.workflows.exporting import ExportResult
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
@@ -105,14 +108,20 @@ def train(
     episodes: int = 200,
     learner: Learner | None = None,
     steps: int | None = None,
+    clips: str | Path | None = None,
+    model: str | None = None,
+    base: str | Path | None = None,
     progress: Progress = silent,
 ) -> TrainResult:
-    """Train a policy for `mug` or `track`, or on the learned reward in the run folder `reward`."""
+    """Train a policy for mugs or the G1, or on the learned reward in the run folder `reward`."""
     from onlooker.workflows.train import train
 
     return train(
         task,
         reward=_optional_path(reward),
+        clips=_optional_path(clips),
+        model=model,
+        base=base,
         motions=_optional_paths(motions),
         rig=_optional_path(rig),
         out=_optional_path(out),
@@ -142,7 +151,7 @@ def evaluate(
     device: Device = "auto",
     variant: str | None = None,
     progress: Progress = silent,
-) -> Evaluation | MugEvaluation | TrackEvaluation:
+) -> Evaluation | MugEvaluation | TrackEvaluation | ErrandEvaluation:
     """Measure the true success of a run folder, an .onnx file or a bundled policy."""
     from onlooker.workflows.evaluate import evaluate
 
@@ -406,6 +415,34 @@ def retarget(
     return retarget(_paths(paths), Path(out), settings, progress)
 
 
+def generate(
+    image: str | Path,
+    text: str,
+    out: str | Path,
+    *,
+    policy: str | Path = "g1-errands",
+    rig: str | Path | None = None,
+    samples: int = 24,
+    seed: int = 0,
+    device: Device = "auto",
+    progress: Progress = silent,
+) -> GenerateResult:
+    """Write a G1 motion for what a first-person picture shows and a sentence asks, or refuse."""
+    from onlooker.workflows.errands.generate import generate
+
+    return generate(
+        Path(image),
+        text,
+        Path(out),
+        policy=policy,
+        rig=_optional_path(rig),
+        samples=samples,
+        seed=seed,
+        device=device,
+        progress=progress,
+    )
+
+
 def deploy(
     robot: Robot,
     policy: str | Path,
@@ -495,7 +532,7 @@ def bench(
     tasks: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,
     progress: Progress = silent,
-) -> MugBench | TrackBench | GordonBench:
+) -> MugBench | TrackBench | GordonBench | GeneratorBench:
     """Train and measure a method beside its baselines, in one run."""
     from onlooker.workflows.bench import bench
 

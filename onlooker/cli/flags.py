@@ -38,7 +38,11 @@ ObjectsFile = Annotated[
 ]
 Variant = Annotated[
     str | None,
-    arg(metavar="NAME", help="For match-regions: demo, jitter, colour, shape or layout."),
+    arg(
+        metavar="NAME",
+        help="For match-regions: demo, jitter, colour, shape or layout. To evaluate the G1's "
+        "scenes: unseen-kinds, blind, shuffled-images or shuffled-sentences.",
+    ),
 ]
 Task = Annotated[Positional[str], arg(metavar="TASK", help="A name from `onlooker list`.")]
 
@@ -95,9 +99,16 @@ class Train(Training):
 
     task: Task
     reward: Annotated[Path | None, arg(metavar="RUN|task|sparse")] = None
-    """A run's learned reward, the hand-written one or true success. mug and track need none."""
+    """A run's learned reward, the hand-written one or true success. Only taught tasks need it."""
     rig: Rig = None
     motions: Motions = None
+    clips: Annotated[Path | None, arg(metavar="DIR")] = None
+    """For the G1's scenes: recorded clips from `import`, to join the synthesised ones."""
+    model: Annotated[str | None, arg(metavar="NAME")] = None
+    """For the G1's scenes: a vision-language model to tune, in place of the small decoder."""
+    base: Annotated[str | None, arg(metavar="RUN")] = None
+    """For the G1's scenes: start from this. With --clips or --model only the generator is trained,
+    and otherwise only the tracker."""
 
 
 @dataclass(kw_only=True)
@@ -311,6 +322,26 @@ class Retarget(Command):
 
 
 @dataclass(kw_only=True)
+class Generate(Command):
+    """Write a G1 motion for what a picture shows and a sentence asks."""
+
+    image: Annotated[Path, arg(metavar="FILE")]
+    """What the standing robot's chest camera sees."""
+    text: Annotated[str, arg(metavar="SENTENCE")]
+    """Such as "kick the red ball"."""
+    out: Annotated[Path, arg(metavar="FILE")]
+    """A new .npz file."""
+    policy: Annotated[str, arg(metavar="RUN")] = "g1-errands"
+    """The run whose generator to use."""
+    rig: Annotated[Path | None, arg(metavar="FILE")] = None
+    """A rig file with the camera's lens and pose, as seen from the floor under the pelvis."""
+    samples: int = 24
+    """How many motions to choose from."""
+    seed: Seed = 0
+    device: Device = "auto"
+
+
+@dataclass(kw_only=True)
 class Deploy(Command):
     """Run a policy on a robot through ROS 2, or rehearse that on a simulated one."""
 
@@ -369,13 +400,13 @@ class Bench(Command):
     """Train and measure a method beside its baselines."""
 
     name: Annotated[Positional[str], arg(metavar="NAME")]
-    """The benchmark: gordon, mug or track."""
+    """The benchmark: gordon, mug, track or generator."""
     out: Annotated[Path | None, arg(metavar="RUN")] = None
     """The run folder, by default one under runs/."""
     steps: Annotated[int | None, arg(metavar="INT")] = None
     """For gordon and mug: each method's budget of control steps."""
     minutes: Annotated[float | None, arg(metavar="FLOAT")] = None
-    """For gordon and track: each method's budget of time."""
+    """For gordon, track and generator: each method's budget of time."""
     tasks: Annotated[list[str] | None, arg(metavar="TASK...")] = None
     """For gordon: only these tasks."""
     methods: Annotated[list[str] | None, arg(metavar="NAME...")] = None

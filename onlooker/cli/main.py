@@ -40,6 +40,7 @@ COMMANDS = {
     "score": Entry(flags.Score, onlooker.score, summaries.score),
     "segment": Entry(flags.Segment, onlooker.segment, summaries.segmented),
     "retarget": Entry(flags.Retarget, onlooker.retarget, summaries.retargeted),
+    "generate": Entry(flags.Generate, onlooker.generate, summaries.generated),
     "deploy": Entry(flags.Deploy, onlooker.deploy, summaries.deployment),
     "calibrate": Entry(flags.Calibrate, onlooker.calibrate, summaries.calibration),
     "replay": Entry(flags.Replay, onlooker.replay, summaries.replayed),

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
     from onlooker.policies.evaluation import Evaluation
     from onlooker.policies.grasping.evaluation import MugEvaluation
+    from onlooker.policies.motion.errands.evaluation import ErrandEvaluation
     from onlooker.policies.motion.tracking.evaluation import TrackEvaluation
     from onlooker.policies.rates import Rate
     from onlooker.workflows.baselines.bench import GordonBench
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
     from onlooker.workflows.deploy import DeployResult
     from onlooker.workflows.detecting import DetectResult
     from onlooker.workflows.doctor import Diagnosis
+    from onlooker.workflows.errands.bench import GeneratorBench
+    from onlooker.workflows.errands.generate import GenerateResult
     from onlooker.workflows.exporting import ExportResult
     from onlooker.workflows.importing import ImportResult
     from onlooker.workflows.listing import Listing
@@ -58,8 +61,12 @@ def _judge(result: object) -> list[str]:
     return ["That is the reward's own judgement, in the rebuilt scene: the task has no true test."]
 
 
-def evaluation(result: Evaluation | MugEvaluation | TrackEvaluation) -> list[str]:
+def evaluation(
+    result: Evaluation | MugEvaluation | TrackEvaluation | ErrandEvaluation,
+) -> list[str]:
     lines = [_success(result.success_rate, result.interval, result.episodes)]
+    if hasattr(result, "two_candidates"):
+        return lines + _per_errand(cast("ErrandEvaluation", result))
     if hasattr(result, "clips"):
         return lines + _per_clip(cast("TrackEvaluation", result))
     lines += _judge(result) + _rates(result.milestones)
@@ -68,9 +75,18 @@ def evaluation(result: Evaluation | MugEvaluation | TrackEvaluation) -> list[str
     return lines
 
 
-def benchmark(result: MugBench | TrackBench | GordonBench) -> list[str]:
+def benchmark(result: MugBench | TrackBench | GordonBench | GeneratorBench) -> list[str]:
     if hasattr(result, "table"):
         return [*result.table.splitlines(), result.machine]
+    if hasattr(result, "decoders"):
+        return [
+            *(
+                f"{each.name}: {each.success_rate:.1%} of {result.episodes} succeed, and a plan "
+                f"takes {each.planning_seconds:.2f} s"
+                for each in result.decoders
+            ),
+            result.machine,
+        ]
     if hasattr(result, "pose_error"):
         return _mug_benchmark(cast("MugBench", result))
     return [
@@ -195,6 +211,16 @@ def retargeted(result: RetargetResult) -> list[str]:
     return lines
 
 
+def generated(result: GenerateResult) -> list[str]:
+    lines = [f"It sees: {', '.join(thing.name for thing in result.seen) or 'nothing'}."]
+    if target := result.target:
+        side = "left" if target.y > 0 else "right"
+        lines.append(
+            f"The {target.name} is {target.x:.2f} m ahead and {abs(target.y):.2f} m to the {side}."
+        )
+    return [*lines, f"Wrote {result.seconds:.1f} s of motion to {result.out}.", *result.warnings]
+
+
 def deployment(result: DeployResult) -> list[str]:
     outcome = "No trial was marked."
     if result.success_rate is not None:
@@ -255,6 +281,11 @@ def _per_mug(result: MugEvaluation) -> list[str]:
         *(f"Refused {_count(count, 'time')}: {why}." for why, count in result.refusals.items()),
         *(f"Skipped: {why}" for why in result.skipped.values()),
     ]
+
+
+def _per_errand(result: ErrandEvaluation) -> list[str]:
+    failures = (f"  {count} where {cause}" for cause, count in result.failures.items())
+    return [*_rates([*result.scenes, result.two_candidates]), *failures]
 
 
 def _per_clip(result: TrackEvaluation) -> list[str]:

@@ -2,7 +2,7 @@
 
 import gymnasium
 
-from onlooker.envs.tasks import MUG, REGIONS, TRACK, table_tasks
+from onlooker.envs.tasks import ERRANDS, MUG, REGIONS, TRACK, table_tasks
 
 for _name in table_tasks():
     gymnasium.register(
@@ -26,3 +26,10 @@ gymnasium.register(
     entry_point="onlooker.policies.motion.tracking.gym:TrackEnv",
     vector_entry_point="onlooker.policies.motion.tracking.gym:TrackVectorEnv",
 )
+for _name in ERRANDS:
+    gymnasium.register(
+        f"onlooker/{_name}-v0",
+        entry_point="onlooker.policies.motion.errands.gym:ErrandEnv",
+        vector_entry_point="onlooker.policies.motion.errands.gym:ErrandVectorEnv",
+        kwargs={"task": _name},
+    )

@@ -13,6 +13,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, check_version
 
 FORMAT_VERSION = 1
+_REMEDY = "Restore it from a copy, or delete it to train anew."
 
 Parts = dict[str, dict[str, Tensor]]
 
@@ -29,7 +30,7 @@ def save_checkpoint(path: Path, parts: Parts, notes: dict[str, Any]) -> None:
 
 
 def load_checkpoint(
-    path: Path, layout: list[tuple[str, int]] | None = None
+    path: Path, layout: list[tuple[str, int]] | None = None, remedy: str = _REMEDY
 ) -> tuple[Parts, dict[str, Any]]:
     """Read a checkpoint, unless its networks were fed other terms than `layout` names."""
     parts: Parts = {}
@@ -42,9 +43,7 @@ def load_checkpoint(
                 parts.setdefault(part, {})[name] = file.get_tensor(key)
         saved = [(name, width) for name, width in notes["layout"]]
     except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
-        raise OnlookerError(
-            f"{path} cannot be read ({error}). Restore it from a copy, or delete it to train anew."
-        ) from error
+        raise OnlookerError(f"{path} cannot be read ({error}). {remedy}") from error
     if layout is not None and saved != layout:
         was = [
             name for at, (name, width) in enumerate(saved) if layout[at : at + 1] != [(name, width)]

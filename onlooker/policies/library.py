@@ -3,13 +3,17 @@
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
+from onlooker.envs.tasks import ALL_ERRANDS, ERRANDS
 from onlooker.runtime.policy import open_policy
 
-POLICY_FILE = "policy.onnx"
+POLICY_FILE, GENERATOR_FILE = "policy.onnx", "generator.safetensors"
+_BUNDLED = Path(__file__).parent / "bundled"
 
 
 def bundled_policies() -> dict[str, Path]:
-    return {path.stem: path for path in sorted((Path(__file__).parent / "bundled").glob("*.onnx"))}
+    """The G1's scenes share one file."""
+    files = {path.stem: path for path in sorted(_BUNDLED.glob("*.onnx"))}
+    return files | dict.fromkeys(ERRANDS, _BUNDLED / f"{ALL_ERRANDS}.onnx")
 
 
 def find_policy(name_or_path: str | Path) -> Path:
@@ -34,5 +38,21 @@ def find_policy(name_or_path: str | Path) -> Path:
     )
 
 
-def task_of(path: Path) -> str:
-    return str(open_policy(path)[1].get("task"))
+def task_of(policy: str | Path) -> str:
+    if policy in ERRANDS:
+        return str(policy)
+    return str(open_policy(find_policy(policy))[1].get("task"))
+
+
+def find_generator(policy: str | Path) -> Path:
+    """The one beside an errand's policy, or that file itself."""
+    path = Path(policy)
+    if policy not in ERRANDS and path.suffix == Path(GENERATOR_FILE).suffix and path.is_file():
+        return path
+    folder = path if policy not in ERRANDS and path.is_dir() else find_policy(policy).parent
+    if not (folder / GENERATOR_FILE).is_file():
+        raise OnlookerError(
+            f"{folder} holds no {GENERATOR_FILE}. Keep it beside the policy that it was trained "
+            f"with, or make one with `onlooker train {ALL_ERRANDS}`."
+        )
+    return folder / GENERATOR_FILE

@@ -10,6 +10,7 @@ from onlooker.core.motion import Motion
 _STAND_SECONDS = 0.4
 _STRIDE_SECONDS = (0.5, 1.6)
 _STILL = 0.25
+_SEATED_BELOW, _SEATED_BEHIND, _SEATED_LEAN = 0.58, 0.18, 0.45
 _SECONDS_PER_SPEED, _COASTING_SECONDS = 0.6, 0.15
 # A gait's columns, all free of place and heading: the step along x and y and the turn since the
 # frame before, the root's height and tilt, the joints, and the key parts around the root.
@@ -29,6 +30,7 @@ def between_stands(motion: Motion) -> tuple[Motion, slice]:
     """The motion with a lead-in from standing and a lead-out to it, and where its own frames are.
 
     A clip that begins in mid-stride gets strides that grow from nothing, and likewise at its end.
+    One that ends seated stays so.
     """
     heading = np.unwrap(heading_of(motion.root_quat_wxyz))
     ground = motion.root_pos * (1, 1, 0)
@@ -43,7 +45,8 @@ def between_stands(motion: Motion) -> tuple[Motion, slice]:
         keys,
     ]
     before = _faded_on(gait[::-1], motion.fps)[::-1]
-    whole = np.r_[before, gait, _faded_on(gait, motion.fps)]
+    seated = np.tile(np.r_[0, 0, 0, gait[-1, _HEIGHT:]], (round(_STAND_SECONDS * motion.fps), 1))
+    whole = np.r_[before, gait, seated if ends_seated(motion) else _faded_on(gait, motion.fps)]
 
     first, turns = len(before), whole[:, 2].cumsum()
     heading = turns - turns[first] + heading[0]
@@ -58,6 +61,16 @@ def between_stands(motion: Motion) -> tuple[Motion, slice]:
         key_pos=path[:, None] + _turned(whole[:, _KEYS].reshape(-1, 5, 3), heading[:, None]),
     )
     return joined, slice(first, first + len(motion))
+
+
+def ends_seated(motion: Motion) -> bool:
+    """Low, upright and behind its feet, which only a seat allows."""
+    root, (_, x, y, _) = motion.root_pos[-1], motion.root_quat_wxyz[-1]
+    feet = _turned(motion.key_pos[-1, 3:] - root, -heading_of(motion.root_quat_wxyz[-1]))
+    leans = 2 * np.arcsin(min(np.hypot(x, y), 1))
+    return bool(
+        root[2] < _SEATED_BELOW and feet[:, 0].min() > _SEATED_BEHIND and leans < _SEATED_LEAN
+    )
 
 
 def starting_at(motion: Motion, position: np.ndarray, heading: float) -> Motion:

@@ -7,6 +7,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.envs.tasks import MUG, TRACK
 from onlooker.workflows.baselines.bench import GordonBench, bench_gordon
+from onlooker.workflows.errands.bench import GENERATOR, GeneratorBench, bench_generator
 from onlooker.workflows.motion.bench import TrackBench, bench_track
 from onlooker.workflows.mug.bench import MugBench, bench_mug
 from onlooker.workflows.task_flags import check_flags
@@ -27,10 +28,10 @@ def bench(
     progress: Progress,
     tasks: Sequence[str] = (),
     methods: Sequence[str] = (),
-) -> MugBench | TrackBench | GordonBench:
-    if name not in (MUG, TRACK, GORDON):
+) -> MugBench | TrackBench | GordonBench | GeneratorBench:
+    if name not in (MUG, TRACK, GORDON, GENERATOR):
         raise OnlookerError(
-            f"There is no benchmark {name!r}. Choose one of: {MUG}, {TRACK}, {GORDON}."
+            f"There is no benchmark {name!r}. Choose one of: {MUG}, {TRACK}, {GORDON}, {GENERATOR}."
         )
     if name == GORDON:
         check_flags(name, motions=motions)
@@ -39,6 +40,9 @@ def bench(
         )
     if tasks or methods:
         raise OnlookerError(f"--tasks and --methods are for {GORDON}, and not for {name}.")
+    if name == GENERATOR:
+        check_flags(name, steps=steps, motions=motions)
+        return bench_generator(out, minutes, episodes, seed, device, resume, progress)
     check_flags(name, steps=steps, minutes=minutes, motions=motions)
     if name == MUG:
         return bench_mug(out, steps, episodes, seed, device, resume, progress)

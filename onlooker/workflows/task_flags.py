@@ -1,7 +1,7 @@
 """The flags that only some tasks take."""
 
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.tasks import MUG, OWN, REGIONS, TRACK, table_tasks
+from onlooker.envs.tasks import ERRANDS, MUG, OWN, REGIONS, TRACK, table_tasks
 
 
 def check_flags(task: str, **flags: object) -> None:
@@ -16,11 +16,12 @@ def check_flags(task: str, **flags: object) -> None:
 def _owners(flag: str) -> tuple[str, ...]:
     at_table = tuple(table_tasks())
     owners = {
-        "rig": (*at_table, OWN, MUG, TRACK),
+        "rig": (*at_table, OWN, MUG, TRACK, *ERRANDS),
         "objects_file": (*at_table, OWN),
         "depth": at_table,
         "method": (*at_table, REGIONS),
-        "variant": (REGIONS,),
+        "variant": (REGIONS, *ERRANDS),
+        **dict.fromkeys(("clips", "base"), tuple(ERRANDS)),
         **dict.fromkeys(("mugs", "report", "steps"), (MUG,)),
         **dict.fromkeys(("motions", "model", "without_odometry", "minutes"), (TRACK,)),
     }

@@ -13,10 +13,11 @@ from onlooker.core.files import atomic_path, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import MANISKILL, MUG, OWN, TRACK, make_task
+from onlooker.envs.tasks import ERRANDS, MANISKILL, MUG, OWN, TRACK, WRITTEN, make_task
 from onlooker.perception.store import Episode
 from onlooker.workflows import reward_files
 from onlooker.workflows.choices import checked_choices
+from onlooker.workflows.errands.train import train_errands
 from onlooker.workflows.motion.train import train_track
 from onlooker.workflows.mug.train import train_mug
 from onlooker.workflows.reward import episodes_of
@@ -46,6 +47,9 @@ def train(
     reward: Path | None = None,
     rig: Path | None = None,
     motions: Sequence[Path] = (),
+    clips: Path | None = None,
+    model: str | None = None,
+    base: str | Path | None = None,
     out: Path | None = None,
     seed: int = 0,
     device: str = "auto",
@@ -63,8 +67,10 @@ def train(
     """
     if task == OWN:
         make_task(task)
-    venue = None if task in (MUG, TRACK) else venue_for(task)
-    check_flags(task, rig=rig, motions=motions)
+    venue = None if task in WRITTEN else venue_for(task)
+    check_flags(task, rig=rig, motions=motions, clips=clips, base=base)
+    if model and task not in ERRANDS:
+        raise OnlookerError(f"--model is for {', '.join(ERRANDS)}, and not for {task}. Drop it.")
     choices = checked_choices(learner=learner, steps=steps)
     if venue is None and reward not in (None, Path("task")):
         raise OnlookerError(f"{task} has its own written reward. Drop --reward.")
@@ -75,6 +81,7 @@ def train(
             raise OnlookerError(f"{task} takes only a learned reward. Give --reward RUN.")
         written: dict[str, Callable[..., TrainResult]]
         written = {MUG: train_mug, TRACK: partial(train_track, motions=motions)}
+        written |= dict.fromkeys(ERRANDS, partial(train_errands, task, clips, model, base))
         baseline = partial(teach, task, method=str(reward), learner=learner, steps=steps)
         return written.get(task, baseline)(
             rig=rig,

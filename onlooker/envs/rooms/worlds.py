@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import mujoco
@@ -98,10 +99,46 @@ class RoomWorlds(G1Worlds):
         owned = self._owners[self.room][:, None] == torch.arange(things).to(self.room)[:, None]
         return (owned.float() @ each).norm(dim=-1)
 
+    def things_of(self, world: int) -> list[Thing]:
+        """With the loose ones where they now are, and upright."""
+        room = int(self.room[world])
+        things, owners = list(self.rooms[room].things), self._owners[room, self.model.nmocap :]
+        for owner, pose in zip(owners.tolist(), self.loose_qpos[world].tolist(), strict=True):
+            if owner >= 0:
+                (x, y, z, w, _, _, turn), thing = pose, things[owner]
+                rise = z - (thing.top + thing.bottom) / 2
+                heights = {"top": thing.top + rise, "bottom": thing.bottom + rise}
+                things[owner] = replace(thing, x=x, y=y, yaw=2 * np.arctan2(turn, w), **heights)
+        return things
+
     def loose_slot(self, thing: Tensor) -> tuple[Tensor, Tensor]:
         """An index into `loose_qpos` and `loose_qvel`, for a loose thing's number in each room."""
         owners = self._owners[self.room][:, self.model.nmocap :]
         return torch.arange(self.num_worlds).to(thing), (owners == thing[:, None]).int().argmax(1)
+
+
+def display_model(room: Room) -> mujoco.MjModel:
+    """For pictures: coloured, with the mats, and with the qpos of that room's own worlds."""
+    spec = g1_spec()
+    for thing in room.things:
+        for part in thing.parts:
+            place, turn = part_pose(thing, part)[0], _quat(thing)
+            shape = {
+                "type": GEOM_TYPES[part.shape],
+                "size": geom_size(part),
+                "rgba": (*part.rgb, 1),
+            }
+            if is_loose(room, thing):
+                body = spec.worldbody.add_body(pos=place, quat=turn)
+                body.add_freejoint()
+                body.add_geom(**shape)
+            else:
+                spec.worldbody.add_geom(pos=place, quat=turn, **shape)
+    return on_floor(spec)
+
+
+def _quat(thing: Thing) -> np.ndarray:
+    return np.array([np.cos(thing.yaw / 2), 0, 0, np.sin(thing.yaw / 2)])
 
 
 def is_loose(room: Room, thing: Thing) -> bool:
@@ -127,7 +164,7 @@ def _numbers(room: Room, owner: int, part: Part | None, slot: int) -> tuple[obje
     else:
         thing = room.things[owner]
         half, mass, size = np.array(part.half), thing.mass or 1.0, np.array(geom_size(part))
-        pose = np.r_[part_pose(thing, part)[0], np.cos(thing.yaw / 2), 0, 0, np.sin(thing.yaw / 2)]
+        pose = np.r_[part_pose(thing, part)[0], _quat(thing)]
     # That of a solid block, which is also that of a hollow ball.
     inertia = mass * (half @ half - half**2) / 3
     return pose, size, np.linalg.norm(half), np.r_[0, 0, 0, half], mass, inertia, owner

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from onlooker.core.errors import OnlookerError
 
 if TYPE_CHECKING:
+    from onlooker.envs.rooms.errand import Skill
     from onlooker.envs.task import Task
 
 TASKS = {
@@ -27,9 +28,23 @@ MANISKILL = "maniskill:"
 OWN = "own"
 """The user's, in a scene that is rebuilt from their demonstrations."""
 MUG, TRACK = "mug", "track"
+ALL_ERRANDS = "g1-errands"
+ERRANDS: dict[str, tuple[Skill, ...]] = {
+    "g1-avoid": ("avoid",),
+    "g1-kick": ("kick",),
+    "g1-sit": ("sit",),
+    "g1-box": ("box",),
+    ALL_ERRANDS: ("avoid", "kick", "sit", "box"),
+}
+"""The G1's scenes, in which it is told what to do."""
 WRITTEN = {
     MUG: "Lift any mug by its handle, from depth (`onlooker train mug`)",
     TRACK: "Follow any motion on the G1, in the world frame (`onlooker train track`)",
+    "g1-avoid": "Walk round obstacles to the mat that a sentence names, from the G1's camera",
+    "g1-kick": "Walk up to the ball that a sentence names, and kick it",
+    "g1-sit": "Walk up to the seat that a sentence names, turn round and sit down",
+    "g1-box": "Lift the box that a sentence names, carry it and set it on another table",
+    ALL_ERRANDS: "All four of those, with one policy",
 }
 """Descriptions of those that have a written reward."""
 ENTRY_POINTS = "onlooker.tasks"

@@ -9,16 +9,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from onlooker.core.camera import UNTURNED, Camera
+from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.envs.rooms.camera import BODY_CAMERA
-from onlooker.perception.datasets.calibration import RigCamera, read_rig_camera, with_rig
 from onlooker.perception.video import Image, read_video
 from onlooker.policies.motion.clips.captions import join_captions
 from onlooker.policies.motion.clips.clip import (
     MAX_SECONDS,
-    MAX_SIDE_PIXELS,
     MIN_SECONDS,
     Clip,
     Origin,
@@ -32,6 +29,7 @@ from onlooker.policies.motion.files import is_g1_file
 from onlooker.policies.motion.human.body import Human
 from onlooker.policies.motion.human.reading import SUFFIXES, read_human
 from onlooker.workflows.importing import ImportedEpisode, ImportResult
+from onlooker.workflows.motion.chest_camera import chest_camera
 from onlooker.workflows.motion.inputs import Settings, find_motion_files
 
 MAX_CLIPS_OF_VIDEO = 2000
@@ -60,7 +58,8 @@ def import_filmed(
             f"{sentences} would give over {MAX_CLIPS_OF_VIDEO:,} clips. Check that its times are "
             "in seconds, or import it in parts."
         )
-    camera = _camera(video, read_rig_camera(rig) if rig else None)
+    height, width = next(read_video(video)).image.shape[:2]
+    camera = chest_camera(video, width, height, rig)
     turning, images = _watch(video, camera, parts, human.seconds, progress)
     found = align(turning, human, offset, video, motion)
     check_spans(spans, float(turning.times[-1]), human, found.offset)
@@ -149,23 +148,6 @@ def _stored(
         warnings.append(f"Earlier clips of the same recording that are replaced: {added.replaced}.")
     progress("import", 1.0, f"{len(episodes)} clips")
     return ImportResult(episodes, warnings)
-
-
-def _camera(video: Path, rig: RigCamera | None) -> Camera:
-    """For the stored images. What the rig leaves out is as on the G1's chest."""
-    height, width = next(read_video(video)).image.shape[:2]
-    focal, centre = width / 2, ((width - 1) / 2, (height - 1) / 2)
-    camera = Camera(width, height, focal, focal, *centre, (0, 0, 0), UNTURNED)
-    if lens := with_rig(None, rig):
-        camera = lens.camera_for(str(video), width, height)
-    placed = rig.camera if rig and rig.says_where else BODY_CAMERA
-    if rig and placed == placed.at_origin():
-        raise OnlookerError(
-            f"{rig.path} places its camera by a marker or on a wrist. Give a rig with only a "
-            "[camera], as seen from the floor under the pelvis."
-        )
-    camera = replace(camera, position=placed.position, rotation=placed.rotation)
-    return camera.scaled(min(1, MAX_SIDE_PIXELS / max(width, height)))
 
 
 def _watch(

@@ -4,14 +4,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from onlooker.core.progress import Progress
-from onlooker.envs.tasks import MUG, TRACK
+from onlooker.envs.tasks import ERRANDS, MUG, TRACK
 from onlooker.policies.grasping.driver import MugPolicy
-from onlooker.policies.library import find_policy, task_of
+from onlooker.policies.library import find_generator, find_policy, task_of
 from onlooker.policies.motion.tracking.evaluation import unseen_motions
 from onlooker.runtime.tracker import Tracker
 from onlooker.workflows.motion.inputs import SUFFIXES, find_motion_files
 from onlooker.workflows.motion.motors import chosen_motors
 from onlooker.workflows.mug.inputs import chosen_mugs, chosen_rig
+from onlooker.workflows.play.errands import ErrandRollout
 from onlooker.workflows.play.humanoid import Clip, HumanoidRollout, read_clip
 from onlooker.workflows.play.moment import Rollout
 from onlooker.workflows.play.mug import MugRollout
@@ -32,12 +33,16 @@ def choose_rollout(
         check_flags("a motion file", mugs=meshes, rig=rig, motions=motions)
         return HumanoidRollout(_clips([Path(subject)]), None, seed, device)
     path = find_policy(subject)
-    task = task_of(path)
+    task = task_of(subject)
     check_flags(task, mugs=meshes, rig=rig, motions=motions)
     if task == TRACK:
         clips = _clips(motions) or [Clip(motion) for motion in unseen_motions(seed)]
         tracker = Tracker(path)
         return HumanoidRollout(clips, tracker, seed, device, chosen_motors(rig, tracker.motors))
+    if task in ERRANDS:
+        tracker, generator = Tracker(path), find_generator(subject)
+        motors = chosen_motors(rig, tracker.motors)
+        return ErrandRollout(generator, tracker, ERRANDS[task], seed, device, motors)
     if task == MUG:
         policy, (mugs, loaded, _) = MugPolicy(path), chosen_mugs(meshes, seed, progress)
         return MugRollout(policy, mugs, loaded, chosen_rig(rig, policy.rig), seed, device)

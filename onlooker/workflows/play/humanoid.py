@@ -15,8 +15,9 @@ from onlooker.core.motion import Motion
 from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.envs.robots.g1 import g1_model, g1_spec, on_floor
+from onlooker.policies.motion.acting.figure import figure_of
 from onlooker.policies.motion.files import is_g1_file
-from onlooker.policies.motion.human.body import BONES, PARTS, SIDES
+from onlooker.policies.motion.human.body import BONES
 from onlooker.policies.motion.human.reading import read_human
 from onlooker.policies.motion.retargeting.retarget import retarget_with_times
 from onlooker.policies.motion.retargeting.timing import at_times
@@ -29,8 +30,6 @@ from onlooker.workflows.play.moment import Moment, Rollout
 _SHOWN_EVERY = 2
 _CAMERA = Camera.looking_at((3.0, -2.65, 1.5), (0.35, 0.0, 0.8), 640, 424, vertical_fov=0.55)
 _BESIDE = np.array([-0.7, -0.7, 0.0])
-_G1_LINKS = ("hip_roll", "knee", "ankle_roll", "ankle_roll", "shoulder_roll", "elbow", "wrist_yaw")
-_G1_TOE = (0.12, 0.0, -0.01)
 
 
 class Clip(NamedTuple):
@@ -69,7 +68,7 @@ class HumanoidRollout(Rollout):
 
     def _moments(self) -> Iterator[Moment]:
         motion, figure = next(self._clips)
-        figure = _own_figure(motion) if figure is None else figure
+        figure = figure_of(motion).positions if figure is None else figure
         self.model = model = _with_figure(figure)
         data, start = mujoco.MjData(model), motion.root_pos[0] * (1, 1, 0)
         bones = [model.geom(f"bone_{number}").id for number in range(len(BONES))]
@@ -108,17 +107,6 @@ class HumanoidRollout(Rollout):
 
 def _qpos(motion: Motion) -> np.ndarray:
     return np.hstack([motion.root_pos, motion.root_quat_wxyz, motion.joint_pos])
-
-
-def _own_figure(motion: Motion) -> np.ndarray:
-    model = g1_model()
-    data, figure = mujoco.MjData(model), []
-    links = [model.body(f"{side}_{link}_link").id for link in _G1_LINKS for side in SIDES]
-    offsets = np.outer(np.repeat(PARTS, 2) == "toe", _G1_TOE)[..., None]
-    for data.qpos in _qpos(motion):
-        mujoco.mj_kinematics(model, data)
-        figure.append(data.xpos[links] + (data.xmat[links].reshape(-1, 3, 3) @ offsets)[..., 0])
-    return np.array(figure)
 
 
 def _with_figure(figure: np.ndarray) -> mujoco.MjModel:

@@ -22,7 +22,7 @@ class Troop:
         )
 
     def act(self, readings: Sequence[np.ndarray]) -> np.ndarray:
-        wanted = self.frame + self._tracker.offsets
+        wanted = max(self.frame, 0) + self._tracker.offsets
         windows = (
             [column.take(wanted, 0, mode="clip") for column in frames] for frames in self._frames
         )

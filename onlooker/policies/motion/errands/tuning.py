@@ -35,7 +35,7 @@ _SCHEDULE = Schedule(mastery=2.0, cool_down=200, max_iterations=600)
 # The world model is new, and must be good before a policy that already works follows it.
 _SETTINGS = ImaginationSettings(warm_up_rounds=400, policy_rate=2.5e-4)
 _SHARES = {"avoid": 0.08, "kick": 0.25, "sit": 0.3, "box": 0.25, "move": 0.12}
-_LESSONS_EACH = 40
+_LESSONS_EACH, _SECONDS_FOR_A_LESSON = 40, 10
 _LAST_SECONDS = {"kick": 3.5, "sit": 6.0}
 """Of these, only the end is practised: the others have walking enough."""
 _HOLD_SECONDS = 2
@@ -54,10 +54,14 @@ def tune_tracker(
     seconds: float,
     progress: Progress,
     motors: G1Motors | None = None,
-    lessons_each: int = _LESSONS_EACH,
+    whole_budget: float = np.inf,
 ) -> tuple[WholeTracker, TrainingRecord]:
-    """Carries on from whatever `run` holds, and otherwise from the exported `tracker`."""
+    """Carries on from whatever `run` holds, and otherwise from the exported `tracker`.
+
+    `seconds` bounds this call. `whole_budget` sizes the lessons, and must be the same in each.
+    """
     started, lessons = time.monotonic(), []
+    lessons_each = int(np.clip(whole_budget / _SECONDS_FOR_A_LESSON, 1, _LESSONS_EACH))
     for number, skill in enumerate((*skills, "move")):
         progress("train", 0.0, "acting out errands")
         lessons += _lessons(skill, lessons_each, np.random.default_rng([seed, number]))

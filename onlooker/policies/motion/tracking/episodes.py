@@ -16,12 +16,16 @@ _START_OFFSET, _START_TILT, _START_JOINTS = 0.01, 0.01, 0.02
 
 def stand_at_start(worlds: G1Worlds, playback: Playback) -> None:
     motion = playback.motion
-    first = np.r_[motion.root_pos[0], motion.root_quat_wxyz[0], motion.joint_pos[0]]
+    stand_at(worlds, np.r_[motion.root_pos[0], motion.root_quat_wxyz[0], motion.joint_pos[0]])
+
+
+def stand_at(worlds: G1Worlds, first: np.ndarray, mask: torch.Tensor | None = None) -> None:
     qpos = torch.tensor(first, device=worlds.device).float().repeat(worlds.num_worlds, 1)
     qpos[:, :2] += _START_OFFSET * worlds.normal(2)
     qpos[:, 3:7] = quat_multiply(qpos[:, 3:7], quat_from_rotvec(_START_TILT * worlds.normal(3)))
     qpos[:, 7:] += _START_JOINTS * worlds.normal(JOINTS)
-    worlds.reset(torch.ones_like(qpos[:, 0], dtype=torch.bool), qpos, 0 * worlds.qvel.float())
+    mask = torch.ones_like(qpos[:, 0], dtype=torch.bool) if mask is None else mask
+    worlds.reset(mask, qpos, torch.zeros_like(qpos[:, 1:]))
 
 
 def run_playback(

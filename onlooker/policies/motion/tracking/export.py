@@ -35,14 +35,18 @@ class WholeTracker(nn.Module):
 
 
 def export_tracker(
-    tracker: WholeTracker, path: Path, source: Mapping[str, Any], motors: G1Motors | None = None
+    tracker: WholeTracker,
+    path: Path,
+    source: Mapping[str, Any],
+    motors: G1Motors | None = None,
+    task: str = TRACK,
 ) -> None:
     window = [(len(OFFSETS), *shape) for shape in ((3,), (4,), (JOINTS,), (len(g1.KEY_BODIES), 3))]
     shapes = [*window, *((width,) for width in (*SENSOR_INPUTS.values(), 1, JOINTS))]
     metadata = {
         "kind": KIND,
         "format_version": FORMAT_VERSION,
-        "task": TRACK,
+        "task": task,
         "robot": "g1",
         "joints": g1.JOINT_NAMES,
         "observes": OBSERVES,

@@ -1,0 +1,1 @@
+"""The small generator of motion tokens."""

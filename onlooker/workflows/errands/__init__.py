@@ -1,0 +1,1 @@
+"""The commands for the G1's errands."""
