@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -18,7 +19,7 @@ class Adapters(nn.ModuleList):
     def beside(self, decoder: nn.Module) -> Iterator[None]:
         """For training: no gradient of a whole weight is ever formed."""
         with ExitStack() as hooks:
-            for layer, adapter in zip(_adapted(decoder), self, strict=True):
+            for layer, adapter in self._pairs(decoder):
                 hooks.enter_context(layer.register_forward_hook(adapter))
             yield
 
@@ -26,10 +27,13 @@ class Adapters(nn.ModuleList):
     def merged(self, decoder: nn.Module) -> Iterator[None]:
         """For sampling: the many small passes cost what the plain decoder's do."""
         with ExitStack() as undo:
-            for layer, adapter in zip(_adapted(decoder), self, strict=True):
+            for layer, adapter in self._pairs(decoder):
                 undo.callback(setattr, layer, "weight", layer.weight)
                 layer.weight = nn.Parameter(adapter.added_to(layer.weight), requires_grad=False)
             yield
+
+    def _pairs(self, decoder: nn.Module) -> Iterator[tuple[nn.Linear, Any]]:
+        return zip(_adapted(decoder), self, strict=True)
 
 
 class _Adapter(nn.Module):

@@ -13,7 +13,8 @@ from onlooker.policies.motion.generation.fitting import Job, fit
 from onlooker.policies.motion.generation.vlm.model import Seen, Vlm
 from onlooker.policies.networks import seeded
 
-_STEPS, _BATCH, _RATE = 4000, 8, 1e-3
+_STEPS, _BATCH, _RATE = 3200, 8, 1e-3
+"""About 90 minutes of one core for SmolVLM-256M, with 10,000 pictures."""
 _GENERAL_SHARE = 0.2
 """Of the steps and the time, for the first phase."""
 _REHEARSED_SHARE = 0.1
