@@ -17,7 +17,7 @@ from onlooker.policies.motion.generation.words.wording import phrases
 MODEL, MEANING = "sentence-transformers/all-MiniLM-L6-v2", 384
 _NOUNS = [(f"any_{group}", *kinds) for group, kinds in KINDS.items() if group != "clutter"]
 _VERBS = ("go", "kick", "sit", "lift", "carry", "put", "turn", "other_verb", "gait")
-_VIEWS = {
+_VIEWS: dict[str, list[tuple[str, ...]]] = {
     "{}": [*_NOUNS, *((name,) for name in ("other_thing", "stunt", "noise", "modifier"))],
     "{} colour": [(name,) for name in (*COLOURS, "other_colour")],
     "{} it": [(name,) for name in _VERBS],
