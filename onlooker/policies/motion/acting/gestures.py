@@ -15,8 +15,10 @@ from onlooker.policies.motion.tracking.kinematics import Limbs
 KICKING_SIDE = -STANCE_WIDTH / 2
 BEFORE_BALL, BEFORE_SEAT, BEFORE_BOX, BEFORE_TABLE = 0.22, 0.15, 0.26, 0.24
 """From the ankles to each one's near edge."""
-_HIPS_ABOVE_SEAT, _HIPS_BACK, _HIPS_BELOW = 0.04, 0.28, 0.1027
+_HIPS_ABOVE_SEAT, _HIPS_BACK, _HIPS_BELOW = 0.03, 0.29, 0.1027
 _OPEN, SQUEEZE, HAND_RADIUS = 0.1, 0.07, 0.032
+GRIPS_WITHIN = 0.32
+"""Wrists are this close together only while they hold a box."""
 _LIFT, _CARRIED_AT, _DRAWN_IN, _HANDS_UP, _PAST_MIDDLE = 0.13, 0.32, 0.24, 0.92, 0.025
 _SET_DOWN_AT = BEFORE_TABLE + 0.2
 # Balance puts the pelvis this far behind the ankles, and further for each radian of bow.
@@ -44,16 +46,16 @@ def kick(script: Script) -> None:
 
 def sit(script: Script, seat: Thing) -> None:
     """It bows so as to stay balanced until the seat is just under it."""
-    ahead, resting = np.array([-0.9, 0.2, 0, 0.7, 0, 0, 0]), np.array([-0.5, 0.2, 0, 0.2, 0, 0, 0])
+    ahead, resting = np.array([-0.9, 0.2, 0, 0.7, 0, 0, 0]), np.array([-0.1, 0.25, 0, 0.2, 0, 0, 0])
 
     def seated(bow: float, waist: float, arm: np.ndarray, above: float = 0) -> Posture:
         height = seat.top + above + _HIPS_ABOVE_SEAT + _HIPS_BELOW * np.cos(bow)
         back = _HIPS_BACK - above - _HIPS_BELOW * np.sin(bow)
         return Posture(g1.STANDING_HEIGHT - height, bow, waist, arm, 0, back, 1)
 
-    script.assume(5, seated(0.85, 0.2, ahead, 0.02))
+    script.assume(5, seated(0.85, 0.2, ahead, 0.03))
     script.assume(2, seated(0.7, 0.15, ahead))
-    script.assume(3, seated(0.15, 0.05, resting))
+    script.assume(3, seated(0.06, 0, resting))
 
 
 def raise_hands(script: Script, box: Thing) -> None:

@@ -11,7 +11,7 @@ from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.envs.rooms.layouts import Room
 from onlooker.envs.rooms.worlds import RoomWorlds
-from onlooker.policies.motion.acting.gestures import HAND_RADIUS, SQUEEZE
+from onlooker.policies.motion.acting.gestures import GRIPS_WITHIN, HAND_RADIUS, SQUEEZE
 from onlooker.policies.motion.tracking.features import Window
 from onlooker.policies.motion.tracking.mirror import Mirror
 from onlooker.policies.motion.tracking.practice import TrackingPractice
@@ -22,9 +22,9 @@ from onlooker.policies.ppo import Outcome
 # Under the pelvis and under each thigh of a seated robot, in the pelvis's frame.
 _SAT_ON = ((0.0, 0.0, -0.145), (0.08, 0.1165, -0.135), (0.08, -0.1165, -0.135))
 _DROPPED_BELOW = 0.5
-_PRESSING = ("shoulder_roll_joint", "shoulder_yaw_joint")
-_GRIPS_WITHIN, _PRESS, _GRIP_WEIGHT = 0.32, 0.55, 0.15
-"""Metres between the wrists, and the action that adds about 12 N to each palm."""
+_PRESS = {"shoulder_roll": 0.15, "shoulder_yaw": 1.1}
+"""Actions that press the palms inwards. More roll would press the wrists, and the box would tip."""
+_GRIP_WEIGHT = 0.15
 
 
 class Lesson(NamedTuple):
@@ -62,24 +62,24 @@ class SeatAndBox(Touches):
 class GrippingReward(TrackingReward):
     """Where a motion's wrists are close together, it also pays for a firm and steady grip."""
 
-    inwards: Tensor
+    press: Tensor
 
     def __init__(self) -> None:
         super().__init__()
-        signs = [
-            {"left": -1.0, "right": 1.0}[name.split("_")[0]] if name.endswith(_PRESSING) else 0.0
-            for name in g1.JOINT_NAMES
-        ]
-        self.register_buffer("inwards", torch.tensor(signs), persistent=False)
+        press = torch.zeros(len(g1.JOINT_NAMES))
+        for joint, action in _PRESS.items():
+            for side, inwards in (("left", -1), ("right", 1)):
+                press[g1.JOINT_NAMES.index(f"{side}_{joint}_joint")] = inwards * action
+        self.register_buffer("press", press, persistent=False)
 
     def forward(self, poses: Pose, wanted: Window, actions: Tensor) -> Tensor:
         keys = self.key_parts(poses)[1:]
         apart, asked = (parts[..., 1, :] - parts[..., 2, :] for parts in (keys, wanted.key_pos[1:]))
         width = asked.norm(dim=-1, keepdim=True)
-        grips = torch.sigmoid((_GRIPS_WITHIN - width[..., 0]) / 0.02)
+        grips = torch.sigmoid((GRIPS_WITHIN - width[..., 0]) / 0.02)
         askew = torch.linalg.cross(apart, asked / width).square().sum(-1)
-        slack = ((actions[1:] - _PRESS * self.inwards) * self.inwards).square().sum(-1)
-        paid = (1 + askew / 0.02**2).rsqrt() + (1 + slack / 0.4**2).rsqrt()
+        slack = ((actions[1:] - self.press) * self.press.sign()).square().sum(-1)
+        paid = (1 + askew / 0.02**2).rsqrt() + (1 + slack / 0.6**2).rsqrt()
         return super().forward(poses, wanted, actions) + _GRIP_WEIGHT * grips * (paid - 2)
 
 

@@ -31,7 +31,7 @@ from onlooker.policies.motion.variants import at_frames
 from onlooker.policies.networks import seeded
 from onlooker.policies.training import Schedule, Trainer, TrainingRecord
 
-_SCHEDULE = Schedule(mastery=2.0, cool_down=200, max_iterations=600)
+_SCHEDULE = Schedule(mastery=2.0, cool_down=180, max_iterations=450)
 # The world model is new, and must be good before a policy that already works follows it.
 _SETTINGS = ImaginationSettings(warm_up_rounds=400, policy_rate=2.5e-4)
 _SHARES = {"avoid": 0.08, "kick": 0.25, "sit": 0.3, "box": 0.25, "move": 0.12}

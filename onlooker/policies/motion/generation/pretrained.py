@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from safetensors import SafetensorError
+
 from onlooker.core.errors import OnlookerError
 
 
@@ -19,7 +21,7 @@ def pretrained(loader: str, name: str, **options: Any) -> Any:
         return getattr(transformers, loader).from_pretrained(
             name, trust_remote_code=False, **options
         )
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, SafetensorError) as error:
         raise OnlookerError(
             f"The model {name!r} cannot be loaded ({error}). Check its name. Its first use needs "
             "the network."

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from onlooker.policies.motion.generation.tokens import path
 from onlooker.policies.motion.human.body import JOINTS, Human
 
-LATENT, BOOKS, CODES = 48, 8, 256
+LATENT, BOOKS, CODES = 48, 12, 256
 SIZES = (path.LEVELS,) * 3 + (CODES,) * BOOKS
 """How many values each column of a step has: the path's three, and then the body's."""
 POSE = path.FRAMES * len(JOINTS) * 3
@@ -89,6 +89,15 @@ class Tokeniser(nn.Module):
         self.quantiser = Quantiser()
         self.register_buffer("mean", torch.zeros(POSE))
         self.eval()
+
+    @torch.no_grad()
+    def standardise(self) -> None:
+        """Scale the latents to a spread of one, which changes no token."""
+        spread = self.quantiser.codes[0].std()
+        for part in (self.quantiser.codes, self.encoder.linear.weight, *self.encoder.last.parameters()):
+            part /= spread
+        for part in (self.decoder.linear.weight, self.decoder.first.weight[:, :LATENT]):
+            part *= spread
 
     @torch.no_grad()
     def encode(self, positions: np.ndarray) -> np.ndarray:

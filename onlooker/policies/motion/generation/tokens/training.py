@@ -65,10 +65,11 @@ def train_tokeniser(job: Job, acted: Sequence[Human], others: Sequence[Human]) -
         rounded = model.quantiser.latents(model.quantiser(latents.flatten(0, 1))).view_as(latents)
         with fast_products(job.device):
             rebuilt = model.decoder(latents + (rounded - latents).detach(), steps)
-        commitment = (latents - rounded).square().mean()
+        commitment = (latents - rounded).square().sum(-1).mean()
         return reconstruction_loss(rebuilt - poses) + _COMMITMENT * commitment
 
     fit(model, loss_of, job, _STEPS, _RATE)
+    model.standardise()
     return model
 
 
@@ -118,7 +119,7 @@ def _variations(humans: Sequence[Human], share: float, rng: Generator) -> list[n
         positions = positions[:, _OTHER_SIDE] * (1, -1, 1) if rng.random() < 0.5 else positions
         positions = positions[:: -1 if rng.random() < 0.2 else 1] * rng.uniform(0.88, 1.1)
         poses, build = path.ground_poses(positions), rng.normal(0, 0.015, (len(JOINTS), 3))
-        build[4:8, 2], build[10:] = 0, 3 * build[10:]
+        build[4:8, 2], build[10:] = 0, 4 * build[10:]
         positions = path.placed_at(poses, path.seen_from(poses, positions) + build)
         moved = path.at_origin(replace(human, positions=positions))
         varied.append(path.on_grid(moved, rng.uniform(0.75, 1.25)))
