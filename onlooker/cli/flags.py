@@ -358,6 +358,8 @@ class Deploy(Command):
     params: Params = None
     mugs: Mugs = None
     motions: Motions = None
+    text: Annotated[str | None, arg(metavar="SENTENCE")] = None
+    """For the G1's errands: the instruction to plan for, until another is published."""
     out: Annotated[Path | None, arg(metavar="DIR")] = None
     """A new folder for the bag, the trials and the logs, by default one under runs/."""
     seed: Seed = 0

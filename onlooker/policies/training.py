@@ -125,7 +125,7 @@ class Trainer:
                 if left < 1:
                     break
                 try:
-                    with _interrupt_deferred():
+                    with interrupt_deferred():
                         entry = self._iterate(self._schedule.rate_scale(len(record.history), left))
                         record.seconds = entry["seconds"] = earlier + time.monotonic() - started
                         _log(log, entry, self._lesson.parts)
@@ -215,7 +215,7 @@ def _affordable(wanted: int, seconds: float, durations: Sequence[float]) -> int:
 
 
 @contextmanager
-def _interrupt_deferred() -> Iterator[None]:
+def interrupt_deferred() -> Iterator[None]:
     """Hold Ctrl-C back until the block ends, so that no half-made iteration is ever saved."""
     if threading.current_thread() is not threading.main_thread():
         yield

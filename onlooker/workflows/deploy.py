@@ -35,7 +35,8 @@ _MOTIONS = "motions"
 _REHEARSED_EPISODES = 5
 # The tasks' own package names these too, but it needs Gymnasium.
 _SIMULATED_ONLY = ("maniskill:", "match-regions")
-_TAUGHT = ("panda", "panda_task")
+_ERRAND_PREFIX = "g1-"
+_TAUGHT, _ERRANDS = ("panda", "panda_task"), ("g1", "g1_errands")
 _ROBOT_AND_LAUNCH = {"mug": ("panda", "panda_mug"), "track": ("g1", "g1_track")}
 
 
@@ -60,18 +61,21 @@ def deploy(
     params: Path | None = None,
     mugs: Sequence[Path] = (),
     motions: Sequence[Path] = (),
+    text: str | None = None,
     out: Path | None = None,
     seed: int = 0,
     progress: Progress = silent,
 ) -> DeployResult:
     check_seed(seed)
     path = find_policy(policy)
-    task = task_of(path)
+    task = task_of(policy)
     launch = _launch(robot, task, policy)
     if mugs and not (sim and task == "mug"):
         raise OnlookerError("--mugs is for a mug policy with --sim. Drop it.")
     if motions and task != "track":
         raise OnlookerError(f"--motions is for track, and not for {task}. Drop it.")
+    if text is not None and not task.startswith(_ERRAND_PREFIX):
+        raise OnlookerError(f"--text is for the G1's errands, and not for {task}. Drop it.")
     out = out or unused_run_folder(f"deploy-{task}")
     arguments = Arguments(
         out=out.resolve(),
@@ -84,6 +88,7 @@ def deploy(
         seed=seed,
         dry_run=dry_run,
         mugs=_mug_files(mugs) if mugs else (),
+        text=text,
     )
     ros_python()
     with _new_folder(out):
@@ -106,7 +111,9 @@ def _launch(robot: str, task: str, policy: str | Path) -> Callable[[Arguments], 
             f"{policy} is a {task} policy, for that simulator's robot and no real one. Watch it "
             f"with `onlooker play {policy}`, or give another policy."
         )
-    meant, name = _ROBOT_AND_LAUNCH.get(task, _TAUGHT)
+    meant, name = _ROBOT_AND_LAUNCH.get(
+        task, _ERRANDS if task.startswith(_ERRAND_PREFIX) else _TAUGHT
+    )
     if robot != meant:
         raise OnlookerError(
             f"{policy} is a {task} policy, for the {meant} and not for the {robot}. "

@@ -19,6 +19,7 @@ from onlooker.policies.checkpoint import (
     save_checkpoint,
 )
 from onlooker.policies.networks import seeded
+from onlooker.policies.training import interrupt_deferred
 
 _CHECKPOINT_SECONDS = 30.0
 _WARM_UP_STEPS, _AT_FULL_RATE = 50, 0.4
@@ -68,30 +69,38 @@ def fit(
         load_optimizer_tensors(optimizer, parts.get("optimizer", {}))
         step, earlier, done = notes["step"], notes["seconds"], notes["done"]
     began = saved_at = time.monotonic()
+
+    def save() -> None:
+        kept = {name: part for name, part in model.state_dict().items() if name not in frozen}
+        parts = {"model": kept} | ({"optimizer": optimizer_tensors(optimizer)} if done < 1 else {})
+        seconds = earlier + time.monotonic() - began
+        job.checkpoint.parent.mkdir(parents=True, exist_ok=True)
+        save_checkpoint(
+            job.checkpoint, parts, {"layout": layout, "step": step, "seconds": seconds, "done": done}
+        )
+
     model.train()
     while done < 1:
         scale = min((step + 1) / _WARM_UP_STEPS, (1 - done) / (1 - _AT_FULL_RATE), 1)
         rng = np.random.default_rng([job.seed, step])
-        model.zero_grad()
-        with seeded(int(rng.integers(2**63))):
-            loss = loss_of(rng)
-        loss.backward()  # type: ignore[no-untyped-call]
-        if nn.utils.clip_grad_norm_(trained.values(), 1.0).isfinite():
-            optimizer.param_groups[0]["lr"] = rate * scale
-            optimizer.step()
-        step, now = step + 1, time.monotonic()
-        seconds = earlier + now - began
-        done = min(max(step / steps, seconds / max(job.seconds, 1e-9)), 1)
+        try:
+            with interrupt_deferred():
+                model.zero_grad()
+                with seeded(int(rng.integers(2**63))):
+                    loss = loss_of(rng)
+                loss.backward()  # type: ignore[no-untyped-call]
+                if nn.utils.clip_grad_norm_(trained.values(), 1.0).isfinite():
+                    optimizer.param_groups[0]["lr"] = rate * scale
+                    optimizer.step()
+                step, now = step + 1, time.monotonic()
+                done = min(max(step / steps, (earlier + now - began) / max(job.seconds, 1e-9)), 1)
+            job.progress(job.name, done, f"step {step:,}, loss {loss.item():.3g}")
+        except KeyboardInterrupt:
+            save()
+            raise
         if done == 1 or now > saved_at + _CHECKPOINT_SECONDS:
-            kept = {name: part for name, part in model.state_dict().items() if name not in frozen}
-            parts = {"model": kept} | (
-                {"optimizer": optimizer_tensors(optimizer)} if done < 1 else {}
-            )
-            notes = {"layout": layout, "step": step, "seconds": seconds, "done": done}
-            job.checkpoint.parent.mkdir(parents=True, exist_ok=True)
-            save_checkpoint(job.checkpoint, parts, notes)
+            save()
             saved_at = now
-        job.progress(job.name, done, f"step {step:,}, loss {loss.item():.3g}")
     model.eval()
 
 
