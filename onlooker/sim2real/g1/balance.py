@@ -23,9 +23,6 @@ class Balance:
         self.course, self._estimator, self._delay = Course(tracker), estimator, Delay()
         self.course.stand(*self._here(state))
 
-    def play(self, clip: Clip, state: State) -> None:
-        self.course.play(clip, *self._here(state))
-
     def brake(self, state: State) -> None:
         course = self.course
         if course.clip and course.cut is None:
@@ -45,8 +42,9 @@ class Balance:
 
     def settle(self, state: State) -> None:
         if self.course.clip is None or self.course.playback.finished:
-            heading = self._here(state)[1]
-            self.course.settle(self._estimator.between_feet, heading, PERIOD / _SETTLING_SECONDS)
+            pelvis, heading = self._here(state)
+            place = pelvis if self.course.seated else self._estimator.between_feet
+            self.course.settle(place, heading, PERIOD / _SETTLING_SECONDS)
 
     def fall(self, state: State) -> str:
         position, quat_wxyz = self.course.pose

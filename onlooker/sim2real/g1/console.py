@@ -44,6 +44,7 @@ class Console:
             "dry_run": controller.settings.dry_run,
             "queue": [clip.motion.name for clip in controller.queue],
             "barred": self.barred,
+            "seated": controller.seated,
         }
         self._announce(status | ({"refusal": refusal} if refusal else {}))
 

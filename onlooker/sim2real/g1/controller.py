@@ -23,6 +23,7 @@ from onlooker.sim2real.g1.modes import (
     HOLDING,
     PASSIVE,
     RAMP,
+    SEATED,
     STAND,
     TRACK,
 )
@@ -33,6 +34,7 @@ from onlooker.sim2real.g1.wire import Command, State
 
 _HANGING_LOAD, _HANGING_TILT_DEGREES = 0.35, 35
 _EARLY = 0.001  # A state this much before a period's end still begins the next one.
+_MISPLACED, _MISTURNED = 0.15, 0.3  # Metres and radians from the start of a placed motion.
 
 
 class Controller:
@@ -65,6 +67,10 @@ class Controller:
     def next_clip(self) -> Clip | None:
         """The next motion that was sent, or else the last one again."""
         return self.queue[0] if self.queue else self._last_clip
+
+    @property
+    def seated(self) -> bool:
+        return bool(self.balance and self.balance.course.seated)
 
     def sense(self, state: State, now: float) -> None:
         self.now = now
@@ -140,17 +146,26 @@ class Controller:
         self._home = self.estimator.position[:2]
         return self.enter(STAND, "asked to stand")
 
-    def play(self) -> str:
-        state, balance, clip = self._ready("play", STAND), self.balance, self.next_clip
+    def play(self, placed: Clip | None = None) -> str:
+        """A `placed` clip stays where it lies on the floor. It is neither queued nor repeated."""
+        state, balance, clip = self._ready("play", STAND), self.balance, placed or self.next_clip
+        if self.seated:
+            raise OnlookerError(
+                "Cannot play: the robot is seated, and cannot get up. Damp, hoist it clear of the "
+                "seat, and arm again."
+            )
         if not balance or balance.course.clip:
             raise OnlookerError("The robot is still coming to a stand. Wait for it.")
         if self.odometry and (fault := self.odometry.fault(self.now)):
             raise OnlookerError(f"Cannot play: {fault}. Start its source, or unset odometry_topic.")
         if clip is None:
             raise OnlookerError("There is no motion. Send a file's path to /onlooker/motion.")
-        heading = float(heading_of(state.quat_wxyz))
-        path = starting_at(clip.motion, self.estimator.position, heading).root_pos[:, :2]
-        self._last_clip = self.queue.popleft() if self.queue else clip
+        start = self.estimator.position, float(heading_of(state.quat_wxyz))
+        if placed:
+            start = _start_near(placed, *start)
+        else:
+            self._last_clip = self.queue.popleft() if self.queue else clip
+        path = starting_at(clip.motion, *start).root_pos[:, :2]
         far = np.linalg.norm(path - self._home, axis=1).max()
         if far > self.settings.workspace_radius:
             raise OnlookerError(
@@ -159,7 +174,7 @@ class Controller:
             )
         if self.odometry:
             self.odometry.realign()
-        balance.play(clip, state)
+        balance.course.play(clip, *start)
         return self.enter(TRACK, f"playing {clip.motion.name}")
 
     def take_over(self, last: Heartbeat, gap: float, clip: Clip | None, reason: str) -> None:
@@ -227,7 +242,7 @@ class Controller:
             if reason := next(filter(None, faults), ""):
                 self.fault(str(reason))
             elif balance.course.playback.finished:
-                self.enter(STAND, FINISHED)
+                self.enter(STAND, SEATED if self.seated else FINISHED)
 
     def _ramp(self) -> np.ndarray:
         self._ramped = share = min(self._ramped + PERIOD / self.settings.ramp_seconds, 1)
@@ -253,6 +268,18 @@ class Controller:
 
     def _load(self) -> str:
         return f"The feet carry {max(self.estimator.load, 0):.0%} of the weight"
+
+
+def _start_near(clip: Clip, position: np.ndarray, heading: float) -> tuple[np.ndarray, float]:
+    place, facing = clip.motion.root_pos[0], float(heading_of(clip.motion.root_quat_wxyz[0]))
+    off = np.linalg.norm((place - position)[:2])
+    turn = abs((facing - heading + np.pi) % (2 * np.pi) - np.pi)
+    if off > _MISPLACED or turn > _MISTURNED:
+        raise OnlookerError(
+            f"{clip.motion.name} starts {off:.2f} m and {np.degrees(turn):.0f}° from where the "
+            "robot stands. Plan it again."
+        )
+    return place, facing
 
 
 def _leaning(state: State) -> str:

@@ -1,4 +1,4 @@
-"""The motion that the tracker follows now: standing, a clip, or a way out of that clip."""
+"""The motion that the tracker follows now: a pose, a clip, or a way out of that clip."""
 
 from __future__ import annotations
 
@@ -11,13 +11,13 @@ import numpy as np
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
-from onlooker.runtime.blending import between_stands, heading_of, starting_at
+from onlooker.runtime.blending import between_stands, ends_seated, heading_of, starting_at
 from onlooker.runtime.motion_file import read_motion
 from onlooker.runtime.tracker import MOTION_INPUTS, Tracker
 from onlooker.sim2real.g1.legs import joint_ranges
 
 _LAST_STRIDES = 2 * g1.RATE_HZ
-_LEVEL, _AIRBORNE = 0.001, 0.02  # Metres.
+_LEVEL, _AIRBORNE, _ALL_BUT_SEATED = 0.001, 0.02, 0.03  # Metres.
 _PAST_RANGE, _FASTEST_ROOT = 0.05, 8.0
 
 
@@ -62,7 +62,13 @@ class Course:
         self.clip: Clip | None = None
         self.cut: int | None = None
         """The clip's frame at which braking began."""
+        self.ends_seated = False
         self._first = 0
+
+    @property
+    def seated(self) -> bool:
+        """It keeps its clip, from which a supervisor can take the pose."""
+        return self.ends_seated and self.playback.frame >= len(self.playback.motion) - 2
 
     @property
     def frame(self) -> int:
@@ -75,27 +81,38 @@ class Course:
         return motion.root_pos[frame], motion.root_quat_wxyz[frame]
 
     def stand(self, position: np.ndarray, heading: float) -> None:
-        self.clip, self.cut = None, None
+        self.clip, self.cut, self.ends_seated = None, None, False
         self._follow(self._standing, 0, position, heading)
 
     def play(self, clip: Clip, position: np.ndarray, heading: float) -> None:
-        self.clip, self.cut = clip, None
+        self.clip, self.cut, self.ends_seated = clip, None, ends_seated(clip.motion)
         self._follow(clip.motion, 0, position, heading)
 
     def brake(self, clip: Clip, cut: int, frame: int, position: np.ndarray, heading: float) -> None:
         """A robot in mid-stride cannot simply stand. Its strides fade as at the end of a clip."""
         self.clip, self.cut = clip, cut
         so_far = _part(clip.motion, slice(max(cut - _LAST_STRIDES, 0), max(cut, 1) + 1))
+        height, seat = so_far.root_pos[-1, 2], clip.motion.root_pos[-1, 2]
+        sinks = ends_seated(clip.motion) and height < seat + _ALL_BUT_SEATED
+        self.ends_seated = bool(sinks or ends_seated(so_far))
+        if self.ends_seated:  # It has not learnt to get up.
+            self._follow(_held(so_far), frame, position, heading)
+            return
         faded, own = between_stands(so_far)
         now = min(own.stop - 1 + frame - cut, len(faded) - 1)
         self._follow(_planted(_part(faded, slice(now, None))), frame, position, heading)
 
     def settle(self, position: np.ndarray, heading: float, share: float) -> None:
-        """Move the standing pose towards the robot, so that a drifting sensor never twists it."""
+        """Move the resting pose towards the robot, so that a drifting sensor never twists it."""
         place, quat = self.pose
         facing = float(heading_of(quat))
         turn = (heading - facing + np.pi) % (2 * np.pi) - np.pi
-        self.stand(place + share * (position - place), facing + share * turn)
+        nearer = place + share * (position - place), facing + share * turn
+        if self.clip and self.seated:
+            frame = min(self.frame, len(self.clip.motion) - 1)
+            self._follow(_held(self.playback.motion), frame, *nearer)
+        else:
+            self.stand(*nearer)
 
     def _follow(self, motion: Motion, first: int, position: np.ndarray, heading: float) -> None:
         # The playback stays, and with it the tracker's memory of its last action.
@@ -103,8 +120,12 @@ class Course:
         self.playback.frame, self._first = 0, first
 
 
-def _part(motion: Motion, frames: slice) -> Motion:
+def _part(motion: Motion, frames: slice | list[int]) -> Motion:
     return replace(motion, **{name: getattr(motion, name)[frames] for name in MOTION_INPUTS})
+
+
+def _held(motion: Motion) -> Motion:
+    return _part(motion, [-1, -1])
 
 
 def _planted(motion: Motion) -> Motion:

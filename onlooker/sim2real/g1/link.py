@@ -22,7 +22,7 @@ from onlooker.sim2real.ros.topics import STATUS
 
 Duty = TypeVar("Duty", bound=Console)
 # A late state is worth less than the next one, and this matches any publisher.
-_NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
+NEWEST = QoSProfile(depth=1, reliability=ReliabilityPolicy.BEST_EFFORT)
 _SHOWN_SECONDS = 1.0
 
 
@@ -38,7 +38,7 @@ class Link(Node, Generic[Duty]):
             (JointState, topics.DRY_TARGETS) if settings.dry_run else (LowCmd, topics.COMMAND)
         )
         self._commands, self._shown = self.create_publisher(kind, topic, 10), 0.0
-        self.create_subscription(LowState, topics.STATE, self._on_state, _NEWEST, raw=True)
+        self.create_subscription(LowState, topics.STATE, self._on_state, NEWEST, raw=True)
 
     def now(self) -> float:
         """A system clock that is set while the robot stands must not pass for a silence."""

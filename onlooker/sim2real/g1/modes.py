@@ -1,5 +1,6 @@
-"""The G1's states, and the two reasons that other nodes wait for."""
+"""The G1's states, and the reasons that other nodes wait for."""
 
 PASSIVE, RAMP, STAND, TRACK, DAMP = "passive", "ramp", "stand", "track", "damp"
 BALANCING = (STAND, TRACK)
 HOLDING, FINISHED = "holding the standing pose", "the motion has ended"
+SEATED = "it has sat down, and holds that pose"

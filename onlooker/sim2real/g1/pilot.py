@@ -10,7 +10,7 @@ import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.runtime.tracker import Tracker
-from onlooker.sim2real.g1.console import Console
+from onlooker.sim2real.g1.console import SAFE_REQUESTS, Console
 from onlooker.sim2real.g1.course import Clip, open_clip
 from onlooker.sim2real.g1.heartbeat import ENDING, IN_CHARGE, WATCHING, Heartbeat
 from onlooker.sim2real.g1.limits import PERIOD
@@ -38,6 +38,7 @@ class Pilot(Console):
         """The supervisor has the robot, and this process must send nothing more."""
         # Reading a file must never hold up a command.
         self._reader, self._reading = ThreadPoolExecutor(1), deque[Future[Clip]]()
+        self._placed: Future[Clip] | None = None
         self._supervisor, self._heard = "", -math.inf
         self._beat, self._quiet_until = math.inf, -math.inf
         self._rival_heard, self._released = -math.inf, math.inf
@@ -57,6 +58,15 @@ class Pilot(Console):
             self._reading.clear()
             self.controller.queue.clear()
             self.announce()
+
+    def send_placed(self, file: str) -> None:
+        """A motion in the frame of the heartbeat's position. It plays once it is read, or never."""
+        self._placed = self._reader.submit(open_clip, file, self.controller.tracker)
+
+    def request(self, name: str, source: str) -> tuple[bool, str]:
+        if name in SAFE_REQUESTS:
+            self._placed = None
+        return super().request(name, source)
 
     def hear_supervisor(self, stance: str, now: float) -> None:
         self._supervisor, self._heard = stance, now
@@ -89,6 +99,7 @@ class Pilot(Console):
             return None
         self._collect_motions()
         self._watch_supervisor(now)
+        self._play_placed()
         if not self.controller.arming:
             self.release, self._released = None, math.inf
             return None
@@ -135,6 +146,18 @@ class Pilot(Console):
             else:
                 self.controller.queue.append(read.result())
                 self.announce()
+
+    def _play_placed(self) -> None:
+        if not (self._placed and self._placed.done()):
+            return
+        read, self._placed = self._placed, None
+        if refusal := read.exception() or (self.barred and f"Cannot play: {self.barred}."):
+            self.announce(str(refusal))
+            return
+        try:
+            self.controller.play(read.result())
+        except OnlookerError as error:
+            self.announce(str(error))
 
     def _watch_supervisor(self, now: float) -> None:
         if now - self._heard > SUPERVISOR_TIMEOUT:

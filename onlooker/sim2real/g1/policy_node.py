@@ -31,6 +31,7 @@ class PolicyNode(Link[Pilot]):
         self._heartbeats = self.create_publisher(String, HEARTBEAT, 10)
         subscribe(String, topics.SUPERVISION, self._on_supervision, 10)
         subscribe(String, topics.MOTION, lambda file: pilot.send_motion(file.data), 100)
+        subscribe(String, topics.PLACED_MOTION, lambda file: pilot.send_placed(file.data), 1)
         subscribe(Bool, STOP_BUTTON, lambda pressed: pilot.stop_button(pressed.data), 10)
         if settings.odometry_topic:
             subscribe(Odometry, settings.odometry_topic, self._on_odometry, qos_profile_sensor_data)

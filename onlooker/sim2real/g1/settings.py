@@ -1,6 +1,7 @@
 """The parameters of the G1's policy node and its supervisor."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,8 +39,10 @@ class Settings:
     parting_seconds: float = 3.0
 
     def __post_init__(self) -> None:
-        for name, (low, high) in _RANGES.items():
-            if not low <= (value := getattr(self, name)) <= high:
-                raise OnlookerError(
-                    f"The parameter {name} is {value}. Set it from {low} to {high}."
-                )
+        check_ranges(self, _RANGES)
+
+
+def check_ranges(settings: object, ranges: Mapping[str, tuple[float, float]]) -> None:
+    for name, (low, high) in ranges.items():
+        if not low <= (value := getattr(settings, name)) <= high:
+            raise OnlookerError(f"The parameter {name} is {value}. Set it from {low} to {high}.")

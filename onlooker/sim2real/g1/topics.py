@@ -4,7 +4,7 @@ STATE, COMMAND = "/lowstate", "/lowcmd"
 SWITCHER_REQUEST = "/api/motion_switcher/request"
 SWITCHER_RESPONSE = "/api/motion_switcher/response"
 
-MOTION = "/onlooker/motion"
+MOTION, PLACED_MOTION = "/onlooker/motion", "/onlooker/placed_motion"
 DRY_TARGETS = "/onlooker/dry_run/joint_targets"
 SUPERVISION = "/onlooker/supervision"
 

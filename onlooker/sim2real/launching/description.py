@@ -28,6 +28,7 @@ class Arguments:
     dry_run: bool = False
     motions: tuple[Path, ...] = ()
     mugs: tuple[Path, ...] = ()
+    text: str | None = None
 
 
 @dataclass(frozen=True)

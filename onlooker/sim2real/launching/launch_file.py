@@ -25,6 +25,7 @@ _MEANINGS = {
     "seed": "Fixes every random choice",
     "mugs": "Meshes for the simulated table, with spaces between them",
     "motions": "Motion files, with spaces between them",
+    "text": "The instruction to plan for, until another is published",
 }
 _POSITIONALS, _SWITCHES, _LISTS = ("policy", "task"), ("sim", "dry_run"), ("mugs", "motions")
 # After Ctrl-C each role may take 12 s to stop.

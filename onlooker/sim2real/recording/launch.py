@@ -13,13 +13,13 @@ _PACKAGE = "onlooker.sim2real.recording"
 _SEEDS = 2**32
 
 
-def logging_nodes(out: Path, sim: bool) -> list[Process]:
+def logging_nodes(out: Path, sim: bool, own_keys: dict[str, str] | None = None) -> list[Process]:
     """The logger and, for a real robot, the keys that mark a trial or stop it."""
     # A rare turn keeps the simulated robot from starting without the logger, or outrunning it.
     parameters = {"out": out, "sim": sim} | ({"turn_period": 0.5} if sim else {})
     logger = Process("logger", f"{_PACKAGE}.logger", "logger", parameters)
     keys = {"y": names.MARK_SUCCESS, "n": names.MARK_FAILURE, "u": names.UNDO_MARK, " ": STOP}
-    return [logger] if sim else [logger, _keys(keys)]
+    return [logger] if sim else [logger, _keys(keys | (own_keys or {}))]
 
 
 def record(arguments: Arguments) -> list[Process]:

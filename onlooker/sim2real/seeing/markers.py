@@ -16,25 +16,28 @@ _UNTURNED = (1, 0, 0, 0)
 _LIFETIME_SECONDS = 1
 
 
-def to_markers(sketch: Sketch, time: float) -> MarkerArray:
-    markers = [Marker(header=header(time, BASE_FRAME), action=Marker.DELETEALL)]
+def to_markers(
+    sketch: Sketch, time: float, frame: str = BASE_FRAME, size: float = 1.0
+) -> MarkerArray:
+    """`size` is a factor on lines and letters, which suit a table."""
+    markers = [Marker(header=header(time, frame), action=Marker.DELETEALL)]
     for outline in sketch.outlines:
         red, green, blue = (channel / 255 for channel in ImageColor.getrgb(outline.colour))
         colour = ColorRGBA(r=red, g=green, b=blue, a=_HIDDEN_ALPHA if outline.hidden else 1.0)
         ends = outline.lines.reshape(-1, 3).astype(float)
-        above = np.append(ends[:, :2].mean(0), ends[:, 2].max() + _TEXT_HEIGHT)
+        above = np.append(ends[:, :2].mean(0), ends[:, 2].max() + size * _TEXT_HEIGHT)
         lines = Marker(
             id=0,
             type=Marker.LINE_LIST,
             pose=to_pose((0, 0, 0), _UNTURNED),
-            scale=Vector3(x=_LINE_WIDTH),
+            scale=Vector3(x=size * _LINE_WIDTH),
             points=[Point(x=x, y=y, z=z) for x, y, z in ends.tolist()],
         )
         label = Marker(
             id=1,
             type=Marker.TEXT_VIEW_FACING,
             pose=to_pose(above, _UNTURNED),
-            scale=Vector3(z=_TEXT_HEIGHT),
+            scale=Vector3(z=size * _TEXT_HEIGHT),
             text=outline.label,
         )
         for marker in (lines, label):

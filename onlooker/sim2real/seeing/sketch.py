@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageDraw
 
+from onlooker.core.camera import Camera
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.mug.tracker import Sighting
 from onlooker.perception.outlines import box_edges, node_colour
@@ -67,8 +68,11 @@ def sketch_mug(seen: Sighting | str) -> Sketch:
 
 def drawn_over(frame: Frame, sketch: Sketch) -> np.ndarray:
     """RGB: on the colour image, or else on depth."""
-    camera = frame.camera
     background = frame.images["colour"] if "colour" in frame.images else _shaded(frame)
+    return drawn_on(background, frame.camera, sketch)
+
+
+def drawn_on(background: np.ndarray, camera: Camera, sketch: Sketch) -> np.ndarray:
     picture = Image.fromarray(background)
     pen = ImageDraw.Draw(picture)
     for colour, pixels in sketch.dots.items():

@@ -17,6 +17,7 @@ from onlooker.sim2real.g1.wire import JOINTS, Button, Command, State
 HANGING, LOWERED = 0.88, g1.STANDING_HEIGHT - 0.02
 """Heights at which the hoist holds the pelvis."""
 _TORQUE_NOISE, _ACCEL_NOISE, _ACCEL_BIAS, _YAW_DRIFT = 0.5, 0.1, 0.05, 0.001
+_ANGLES, _SPEEDS = slice(7, 7 + JOINTS), slice(6, 6 + JOINTS)
 _IMU_LEVER = np.cross(np.eye(3), IMU_POSITION).T
 _HOIST_SPEED = 0.25
 _SPRING, _SPRING_DAMPING, _TWIST, _TWIST_DAMPING = 4000.0, 300.0, 400.0, 8.0
@@ -30,11 +31,9 @@ class Body:
     ) -> None:
         self.motors, self._stated = motors or G1Motors(), motors is not None
         self._vary, self._rng = vary, np.random.default_rng(seed)
-        self.model = copy.copy(g1_model())
-        self.model.actuator_gainprm[:, 0] = 1
-        self.model.opt.timestep = min(self.model.opt.timestep, 1 / rate_hz)
-        self.data = mujoco.MjData(self.model)
         self.machine, self._steps = MACHINES[self.motors.variant][0], 0
+        self._rate_hz, self._imu_heading = rate_hz, 0.0
+        self._inhabit(g1_model())
         self.hang()
 
     @property
@@ -48,7 +47,7 @@ class Body:
         if self._vary:
             self._draw_dynamics()
         self.data.qpos[2:7] = HANGING, np.cos(heading / 2), 0, 0, np.sin(heading / 2)
-        self.data.qpos[7:] = g1.STANDING_JOINTS * rng.uniform(0.3, 1, JOINTS)
+        self.data.qpos[_ANGLES] = g1.STANDING_JOINTS * rng.uniform(0.3, 1, JOINTS)
         self.hoist: float | None = HANGING
         """The height that the hoist moves to, or None when it is slack."""
         self._hook = self.data.qpos[:7].copy()
@@ -84,20 +83,27 @@ class Body:
         velocity = data.qvel[:3] + pelvis @ _IMU_LEVER @ data.qvel[3:6]
         (then, before), self._felt = self._felt, (self.time, velocity)
         felt = (velocity - before) / max(self.time - then, 1e-9) - self.model.opt.gravity
-        yaw = self._yaw_drift * (self.time - self._booted)
+        yaw = self._imu_heading + self._yaw_drift * (self.time - self._booted)
         mujoco.mju_mulQuat(quat, [np.cos(yaw / 2), 0, 0, np.sin(yaw / 2)], data.qpos[3:7])
         mujoco.mju_quatIntegrate(quat, normal(size=3), NOISE["tilt"])
         return State(
             round(1000 * self.time),
             self.machine,
-            normal(data.qpos[7:], NOISE["joints"]),
-            normal(data.qvel[6:], NOISE["joint speed"]),
+            normal(data.qpos[_ANGLES], NOISE["joints"]),
+            normal(data.qvel[_SPEEDS], NOISE["joint speed"]),
             normal(data.actuator_force, _TORQUE_NOISE),
             quat,
             normal(data.qvel[3:6], NOISE["spin"]),
             normal(felt @ pelvis + self._accel_bias, _ACCEL_NOISE),
             buttons,
         )
+
+    def _inhabit(self, model: mujoco.MjModel) -> None:
+        """Whatever else it holds must come after the robot."""
+        self.model = copy.copy(model)
+        self.model.actuator_gainprm[:, 0] = 1
+        self.model.opt.timestep = min(self.model.opt.timestep, 1 / self._rate_hz)
+        self.data = mujoco.MjData(self.model)
 
     def _pull(self) -> np.ndarray:
         """The hoist carries the robot, and the operator's hands keep it upright and in place."""
@@ -119,9 +125,9 @@ class Body:
         if not self._stated:
             stiffness, damping, latency = drawn["stiffness"], drawn["damping"], drawn["latency"]
             self.motors = G1Motors(self.motors.variant, stiffness, damping, latency)
-        model.geom_friction[:, 0] = drawn["friction"]
-        model.dof_frictionloss[6:] = drawn["joint friction"]
-        model.body_mass = nominal.body_mass * drawn["leg and arm mass"]
+        model.geom_friction[: nominal.ngeom, 0] = drawn["friction"]
+        model.dof_frictionloss[_SPEEDS] = drawn["joint friction"]
+        model.body_mass[: nominal.nbody] = nominal.body_mass * drawn["leg and arm mass"]
         model.body_mass[torso] = nominal.body_mass[torso] * drawn["torso mass"]
         off_centre = drawn["torso centre x"], drawn["torso centre y"], 0
         model.body_ipos[torso] = nominal.body_ipos[torso] + off_centre

@@ -1,9 +1,10 @@
 """The simulated G1 as a node: the real one's topics, the clock and an operator."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
-from itertools import count, cycle
+from functools import cached_property
+from itertools import count
 from pathlib import Path
 from typing import Literal
 
@@ -21,7 +22,7 @@ from onlooker.policies.seeds import evaluation_seed
 from onlooker.sim2real.g1 import topics
 from onlooker.sim2real.g1.sim.body import Body
 from onlooker.sim2real.g1.sim.firmware import Firmware
-from onlooker.sim2real.g1.sim.operator import Operator
+from onlooker.sim2real.g1.sim.operator import Operator, Verdict
 from onlooker.sim2real.g1.wire import Button
 from onlooker.sim2real.ros.messages import header, json_message, to_pose
 from onlooker.sim2real.ros.node import LATCHED, ClockNode, run
@@ -46,11 +47,11 @@ class Settings:
 
 
 class SimulatorNode(ClockNode):
-    def __init__(self) -> None:
+    def __init__(self, kind: type[Settings] = Settings, body: type[Body] = Body) -> None:
         super().__init__("robot")
-        self._settings = settings = self.settings(Settings)
+        self._settings = settings = self.settings(kind)
         rig, seed = settings.true_rig or settings.rig, evaluation_seed(settings.seed)
-        self.body = Body(
+        self.body = body(
             read_rig(rig).g1 if rig else None, seed, settings.vary, settings.state_rate_hz
         )
         self._firmware, self._rng = Firmware(self.body), np.random.default_rng([seed, 1])
@@ -65,9 +66,7 @@ class SimulatorNode(ClockNode):
         self._trials = self.create_publisher(String, TRIAL, 10)
         self._operator = Operator(self.body, lambda file: motions.publish(String(data=file)))
         self.create_subscription(String, STATUS, self._on_status, LATCHED)
-        self._script = (
-            self._operate(self._files()) if settings.operator else self._operator.attend()
-        )
+        self._script = self._operate() if settings.operator else self._operator.attend()
 
     def simulate(self) -> None:
         body = self.body
@@ -79,6 +78,10 @@ class SimulatorNode(ClockNode):
         self.tick(body.time)
         body.advance(1 / self._settings.state_rate_hz)
 
+    def _episode(self, number: int, heading: float) -> Generator[Button, None, Verdict]:
+        return self._operator.episode(self._files[number % len(self._files)], heading)
+
+    @cached_property
     def _files(self) -> list[Path]:
         settings, files = self._settings, list(self._settings.motions)
         if not files:
@@ -89,9 +92,9 @@ class SimulatorNode(ClockNode):
                 save_motion(files[-1], motion)
         return files
 
-    def _operate(self, files: list[Path]) -> Iterator[Button]:
-        for number, file in zip(count(1), cycle(files)):
-            verdict = yield from self._operator.episode(file, self._rng.uniform(-np.pi, np.pi))
+    def _operate(self) -> Iterator[Button]:
+        for number in count(1):
+            verdict = yield from self._episode(number - 1, self._rng.uniform(-np.pi, np.pi))
             self._trials.publish(json_message(verdict | {"time": self.body.time}))
             self.get_logger().info(f"Trial {number}, {verdict['motion']}: {verdict['reason']}")
             if number == self._settings.episodes:

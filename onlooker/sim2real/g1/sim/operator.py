@@ -33,23 +33,26 @@ class Operator:
 
     def episode(self, file: Path, heading: float) -> Generator[Button, None, Verdict]:
         """From hanging limp, through one motion, to damping."""
-        yield from self._until(lambda: not self.status["barred"])
+        yield from self.until(lambda: not self.status["barred"])
         if self.status["queue"]:
             self._send_motion("")
         self._send_motion(str(file))
         yield from self.stand_up(heading)
         verdict = yield from self.trial(file)
-        # A launch that is being stopped keeps its robot, and its last trial does not count.
-        yield from self._until(lambda: not self.status["barred"])
-        yield from self._press(Button.SELECT, DAMP)
+        yield from self.damp()
         return verdict
+
+    def damp(self) -> Iterator[Button]:
+        # A launch that is being stopped keeps its robot, and its last trial does not count.
+        yield from self.until(lambda: not self.status["barred"])
+        yield from self._press(Button.SELECT, DAMP)
 
     def stand_up(self, heading: float) -> Iterator[Button]:
         self._body.hang(heading)
         yield from self.wait(0.3)
-        yield from self._until(lambda: not self.status["barred"])
+        yield from self.until(lambda: not self.status["barred"])
         yield from self._press(Button.START, RAMP)
-        yield from self._until(lambda: self.status["reason"] == HOLDING)
+        yield from self.until(lambda: self.status["reason"] == HOLDING)
         self.work_hoist()
         yield from self.wait(0.8)
         yield from self._press(Button.A, STAND)
@@ -60,7 +63,7 @@ class Operator:
         """Have the standing robot play this motion, which it has been sent."""
         body, motion = self._body, read_motion(file)
         verdict = {"success": False, "by": "simulator", "motion": motion.name}
-        yield from self._until(lambda: self.status["queue"])
+        yield from self.until(lambda: self.status["queue"])
         deadline, judge = body.time + _LONGEST_ANSWER, Judge(motion, body.data.qpos, body.time)
         while self.status["state"] != TRACK:
             if body.time > deadline:
@@ -96,9 +99,9 @@ class Operator:
 
     def _press(self, button: Button, state: str) -> Iterator[Button]:
         yield Button.NONE
-        yield from self._until(lambda: self.status["state"] == state, button)
+        yield from self.until(lambda: self.status["state"] == state, button)
 
-    def _until(self, done: Callable[[], object], held: Button = Button.NONE) -> Iterator[Button]:
+    def until(self, done: Callable[[], object], held: Button = Button.NONE) -> Iterator[Button]:
         deadline = self._body.time + _PATIENCE
         while not done():
             refused = "refusal" in self.status and not self.status["barred"]
