@@ -31,9 +31,10 @@ class Rehearsal:
         motors: G1Motors | None = None,
         vary: bool = True,
         rate_hz: int = 50,
+        body: type[Body] = Body,
         **parameters: Any,
     ) -> None:
-        self.body, self.period = Body(motors, seed, vary, rate_hz), 1 / rate_hz
+        self.body, self.period = body(motors, seed, vary, rate_hz), 1 / rate_hz
         settings = Settings(**{"policy": find_policy("track"), "workspace_radius": 30} | parameters)
         self.pilot = Pilot(open_tracker(settings.policy), settings, self._hear)
         self.supervisor = Supervisor(self.pilot.controller.tracker, settings, self._hear)

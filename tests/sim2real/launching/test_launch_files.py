@@ -12,6 +12,7 @@ LAUNCHES = {
     "panda_task": "panda",
     "panda_mug": "panda",
     "g1_track": "g1",
+    "g1_errands": "g1",
     "record": "recording",
 }
 
