@@ -131,7 +131,9 @@ def test_a_goal_counts_only_if_nothing_was_touched_on_the_way():
     assert clumsy.verdict(room.target.place) == "it ran into something"
 
 
-@pytest.mark.parametrize(("velocity", "counts"), [((2.5, 0), True), ((1.2, 0), False), ((0, 2.5), False)])
+@pytest.mark.parametrize(
+    ("velocity", "counts"), [((2.5, 0), True), ((1.2, 0), False), ((0, 2.5), False)]
+)
 def test_a_ball_must_leave_fast_and_ahead(velocity, counts):
     (room,) = rooms_of("kick", 1)
     staged = Staged(replace(room, things=(room.target,)))
@@ -143,7 +145,9 @@ def test_a_ball_must_leave_fast_and_ahead(velocity, counts):
 def test_standing_before_a_seat_is_not_sitting_and_lying_is_falling():
     (room,) = rooms_of("sit", 1)
     staged = Staged(room)
-    assert staged.verdict(room.target.front - 0.3 * room.target.ahead) == "the seat does not bear it"
+    assert (
+        staged.verdict(room.target.front - 0.3 * room.target.ahead) == "the seat does not bear it"
+    )
     assert staged.verdict(height=0.1, steps=1) == "it fell"
 
 

@@ -35,7 +35,16 @@ def photo(room, tmp_path):
 
 def test_generate_writes_a_motion_that_ends_on_the_seat(room, photo, tmp_path, capsys):
     out = tmp_path / "sit.npz"
-    line = ["generate", "--image", str(photo), "--text", "Take a seat!", "--out", str(out), "--json"]
+    line = [
+        "generate",
+        "--image",
+        str(photo),
+        "--text",
+        "Take a seat!",
+        "--out",
+        str(out),
+        "--json",
+    ]
     assert main(line) == 0
     printed, motion = json.loads(capsys.readouterr().out), read_motion(out)
     assert (printed["frames"], printed["skill"]) == (len(motion), "sit")
@@ -79,7 +88,9 @@ def test_bad_files_are_named(photo, tmp_path):
     Image.fromarray(np.full((48, 64), 800, np.uint16)).save(tmp_path / "depth.png")
     Image.new("RGB", (8, 8)).save(tmp_path / "dot.png")
     causes = dict.fromkeys(["cut.png", "words.jpg", "absent.png"], "cannot be read")
-    for name, cause in (causes | {"depth.png": "looks like a depth", "dot.png": "has 8 x 8"}).items():
+    for name, cause in (
+        causes | {"depth.png": "looks like a depth", "dot.png": "has 8 x 8"}
+    ).items():
         with pytest.raises(OnlookerError, match=f"{name} {cause}"):
             onlooker.generate(tmp_path / name, "sit down", tmp_path / "no.npz")
     shutil.copy(find_policy("g1-sit"), tmp_path / "policy.onnx")
@@ -106,7 +117,10 @@ def test_the_bundled_chain_runs_each_errand_in_physics():
 
 def test_another_room_s_picture_leads_nowhere():
     assert trial_of("kick", 0, 5, "shuffled-images").shown == trial_of("kick", 1, 5).room
-    assert onlooker.evaluate("g1-kick", episodes=4, seed=5, variant="shuffled-images").success_rate == 0
+    assert (
+        onlooker.evaluate("g1-kick", episodes=4, seed=5, variant="shuffled-images").success_rate
+        == 0
+    )
 
 
 @pytest.mark.parametrize(

@@ -112,7 +112,9 @@ def test_the_tokeniser_learns_motions_that_it_has_not_seen(tmp_path, monkeypatch
     for steps in (1, 50):
         monkeypatch.setattr(tokeniser_training, "_STEPS", steps)
         job = Job("tokeniser", tmp_path / f"{steps}.safetensors")
-        errors.append(measure_tokeniser(tokeniser_training.train_tokeniser(job, humans, humans), unseen))
+        errors.append(
+            measure_tokeniser(tokeniser_training.train_tokeniser(job, humans, humans), unseen)
+        )
     assert errors[1].key_part_error_m < min(0.05, 0.8 * errors[0].key_part_error_m)
     assert errors[1].root_error_m < 0.04
 
@@ -185,7 +187,9 @@ def test_the_words_choose_between_two_things_and_a_second_look_changes_the_plan(
 def test_no_motion_is_given_where_none_clears_the_things(generator):
     room = room_of("avoid")
     ring = [
-        Sighting(Thing("clutter", "red", 0.8 * np.cos(a), 0.8 * np.sin(a), a, 0.05, 0.3, 1), 1, 0.01)
+        Sighting(
+            Thing("clutter", "red", 0.8 * np.cos(a), 0.8 * np.sin(a), a, 0.05, 0.3, 1), 1, 0.01
+        )
         for a in np.linspace(0, 2 * np.pi, 12, endpoint=False)
     ]
     with pytest.MonkeyPatch.context() as patch:

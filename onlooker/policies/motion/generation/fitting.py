@@ -76,7 +76,9 @@ def fit(
         seconds = earlier + time.monotonic() - began
         job.checkpoint.parent.mkdir(parents=True, exist_ok=True)
         save_checkpoint(
-            job.checkpoint, parts, {"layout": layout, "step": step, "seconds": seconds, "done": done}
+            job.checkpoint,
+            parts,
+            {"layout": layout, "step": step, "seconds": seconds, "done": done},
         )
 
     model.train()

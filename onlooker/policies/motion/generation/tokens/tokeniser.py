@@ -94,7 +94,11 @@ class Tokeniser(nn.Module):
     def standardise(self) -> None:
         """Scale the latents to a spread of one, which changes no token."""
         spread = self.quantiser.codes[0].std()
-        for part in (self.quantiser.codes, self.encoder.linear.weight, *self.encoder.last.parameters()):
+        for part in (
+            self.quantiser.codes,
+            self.encoder.linear.weight,
+            *self.encoder.last.parameters(),
+        ):
             part /= spread
         for part in (self.decoder.linear.weight, self.decoder.first.weight[:, :LATENT]):
             part *= spread
