@@ -42,8 +42,7 @@ def make_thing(group: Group, kind: str, colour: str, rng: Generator) -> Thing:
     middle, depth = (depth + near) / 2, (depth - near) / 2
     parts = [part._replace(centre=(part.centre[0] - middle, *part.centre[1:])) for part in parts]
     mass = _BALLS[kind][2] if group == "ball" else rng.uniform(0.3, 1.0) * (group == "box")
-    top = used.centre[2] + used.half[2]
-    sizes = (float(size) for size in (depth, width, top))
+    sizes = float(depth), float(width), float(used.centre[2] + used.half[2])
     return Thing(group, colour, 0, 0, 0, *sizes, 0, kind, mass, used.shape != "box", tuple(parts))
 
 
