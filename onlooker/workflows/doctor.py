@@ -54,7 +54,7 @@ def doctor() -> Diagnosis:
         _imports("tracking", "detect; reward and score on videos", ("cv2",)),
         _imports(
             "detector",
-            "detect; reward and score on videos",
+            "detect; reward and score on videos; generate and the G1's errands",
             ("transformers",),
             _ADD_EXTRA.format("vision"),
         ),

@@ -127,7 +127,7 @@ def test_a_goal_counts_only_if_nothing_was_touched_on_the_way():
     assert clean.verdict(room.target.place, steps=10) == "it did not come to rest"
     assert clean.verdict(room.target.place) == ""
     obstacle = next(thing for thing in room.things if thing.group == "clutter")
-    clumsy.verdict(obstacle.place + (0, 0.1), steps=2)
+    clumsy.verdict(np.add(obstacle.place, (0, 0.1)), steps=2)
     assert clumsy.verdict(room.target.place) == "it ran into something"
 
 

@@ -1,6 +1,7 @@
 """What the body camera sees of a room, with its floor, walls and light drawn from a seed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import product
 from typing import NamedTuple
 
@@ -51,11 +52,8 @@ def visible_shares(things: Sequence[Thing], camera: Camera) -> np.ndarray:
     """How much of each thing is inside the picture and hidden by no other."""
     small = camera.scaled(64 / camera.width)
     margin = small.width // 4
-    wide = Camera(
-        *(size + 2 * margin for size in (small.width, small.height)),
-        *(small.fx, small.fy, small.cx + margin, small.cy + margin),
-        *(small.position, small.rotation),
-    )
+    wide = replace(small, width=small.width + 2 * margin, height=small.height + 2 * margin)
+    wide = replace(wide, cx=small.cx + margin, cy=small.cy + margin)
     depths = np.full((len(things), wide.height, wide.width), np.inf, np.float32)
     for hit in _hits(things, wide, _rays(wide)):
         np.fmin(depths[hit.owner][hit.window], hit.depth, out=depths[hit.owner][hit.window])

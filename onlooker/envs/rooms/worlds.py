@@ -63,7 +63,7 @@ class RoomWorlds(G1Worlds):
         self.loose_qpos = physics.qpos[:, self.qpos.shape[1] :].unflatten(1, (-1, 7))
         self.loose_qvel = physics.qvel[:, self.qvel.shape[1] :].unflatten(1, (-1, 6))
         described = [
-            [_numbers(room, *contents.get(slot, (-1, None)), at) for at, slot in enumerate(slots)]
+            [_numbers(room, at, *contents.get(slot, ())) for at, slot in enumerate(slots)]
             for room, contents in zip(rooms, filled, strict=True)
         ]
         pose, size, rbound, aabb, mass, inertia, self._owners = (
@@ -156,7 +156,9 @@ def _filled_slots(room: Room) -> dict[_Slot, tuple[int, Part]]:
     return filled
 
 
-def _numbers(room: Room, owner: int, part: Part | None, slot: int) -> tuple[object, ...]:
+def _numbers(
+    room: Room, slot: int, owner: int = -1, part: Part | None = None
+) -> tuple[object, ...]:
     """Pose, the values of the per-world fields, and the owner. An unused slot waits far away."""
     if part is None:
         half, mass = np.full(3, _UNUSED_HALF), 1.0

@@ -73,7 +73,7 @@ def generate(
     save_motion(out, motion)
     progress("generate", 1.0, out.name)
     seen = [_described(thing) for thing in planner.seen.things]
-    skill, named = planner.errand.skill, target and _described(target)
+    skill, named = planner.errand.skill, _described(target) if target else None
     return GenerateResult(
         len(motion), motion.seconds, out, skill, named, seen, took, list(motion.warnings)
     )

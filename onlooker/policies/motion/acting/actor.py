@@ -68,7 +68,7 @@ def stand_for(thing: Thing, place: np.ndarray) -> Stand:
         return Stand(thing.place, bearing, bearing, 0)
     if thing.group == "ball":
         aside = gestures.KICKING_SIDE
-        facing = bearing - np.arcsin(aside / max(np.linalg.norm(way), 2 * abs(aside)))
+        facing = bearing - np.arcsin(aside / max(float(np.linalg.norm(way)), 2 * abs(aside)))
         ahead = np.array([np.cos(facing), np.sin(facing)])
         back = (thing.half_depth + gestures.BEFORE_BALL) * ahead
         return Stand(thing.place - back + aside * ahead[::-1] * (1, -1), facing, facing, 0.15)

@@ -78,7 +78,9 @@ def evaluate_errands(
         each[n : n + _TOGETHER] for each in own.values() for n in range(0, len(each), _TOGETHER)
     ]
     jobs = [(policy, generator, group, variant == "blind", device, motors) for group in groups]
-    verdicts, seconds, changes = [], [], []
+    verdicts: list[str] = []
+    seconds: list[float] = []
+    changes: list[int] = []
     progress("evaluate", 0.0, f"{episodes} episodes")
     for judged, took, changed in in_parallel(_run, jobs, serial=device != "cpu" or episodes < 80):
         verdicts, seconds, changes = verdicts + judged, seconds + took, changes + changed

@@ -97,7 +97,7 @@ class ErrandVectorEnv(VectorEnv):
             self.num_envs,
             seed=int(rng.integers(2**63)),
             device=self._device,
-            motors=self._rig and self._rig.g1,
+            motors=self._rig.g1 if self._rig else None,
         )
         self._referee = Referee(self._worlds)
         self._restart(np.ones(self.num_envs, bool))

@@ -69,7 +69,7 @@ class Outing:
     def frames(self) -> Iterator[int]:
         """Run them all to their ends, and yield the motions' frame after each step."""
         troop, bearings, robots = self._troop, Bearings(), range(len(self.trials))
-        pose = np.split(STANDING[None], [3, 7], 1)
+        pose = STANDING[None, :3], STANDING[None, 3:7], STANDING[None, 7:]
         for robot in robots:
             troop.follow(robot, Motion(g1.RATE_HZ, *pose, posed(*pose).key_pos))
         troop.frame, ends = -_SETTLING_FRAMES, np.zeros(len(robots), int)

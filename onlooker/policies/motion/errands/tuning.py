@@ -81,11 +81,12 @@ def tune_tracker(
 
 
 def _lessons(skill: Skill, count: int, rng: Generator) -> list[Lesson]:
-    share, lessons = _SHARES[skill] / count, []
+    share = _SHARES[skill] / count
     if skill == "move":
         goal = Thing("mat", "", 0, 0, 0, 0, 0, 0)
         bare = Room((goal,), Errand(skill), goal, None, False, 0)
         return [Lesson(m, bare, share / 2) for m in synthesise(2 * count, int(rng.integers(2**31)))]
+    lessons: list[Lesson] = []
     while len(lessons) < count:
         room = draw_room(skill, rng)
         if (acted := act(room, rng)) is not None:

@@ -51,7 +51,8 @@ class Stance:
         poses = self._between(time - _STILL_SECONDS, time)
         if len(poses) < _LEAST_READINGS:
             raise OnlookerError("Too few states came before the picture. Check the link.")
-        if change := _change(*map(_mean, np.array_split(poses, 2)), _SWAY):
+        earlier, later = np.array_split(poses, 2)
+        if change := _change(_mean(earlier), _mean(later), _SWAY):
             raise OnlookerError(f"The robot is not standing still: it moves by {change}. Wait.")
         return _mean(poses)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -42,8 +43,8 @@ class _Rows(NamedTuple):
 def train_decoder(
     job: Job, quantiser: Quantiser, errands: Sequence[Lesson], moves: Sequence[Lesson]
 ) -> Decoder:
-    contexts = np.array([lesson.situations[0][1].context for lesson in moves])
-    contexts = torch.tensor(np.r_[0 * contexts[:1], contexts]).float().to(job.device)
+    given = np.array([lesson.situations[0][1].context for lesson in moves])
+    contexts = torch.tensor(np.r_[0 * given[:1], given]).float().to(job.device)
     with seeded(job.seed):
         model = Decoder(contexts.shape[1]).to(job.device)
     numbered = [(0, lesson) for lesson in errands] + list(enumerate(moves, 1))
@@ -79,9 +80,8 @@ def train_decoder(
         )
 
     for name, (share, steps, of_moves) in _PHASES.items():
-        fit(
-            model, lambda rng, s=of_moves: loss_of(rng, s), job.part(name, share), steps, _RATE, 0.1
-        )  # type: ignore[misc]
+        loss = partial(loss_of, share_of_moves=of_moves)
+        fit(model, loss, job.part(name, share), steps, _RATE, 0.1)
     return model
 
 

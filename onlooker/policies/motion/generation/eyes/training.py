@@ -88,7 +88,8 @@ def _bumps(windows: np.ndarray, rotations: np.ndarray) -> np.ndarray:
     optical = (axes_of(windows)[:, None, :, 2] @ rotations)[:, 0]
     middles = optical[:, :2] / optical[:, 2:].clip(0.1) * CELLS.fx + (CELLS.cx, CELLS.cy)
     middles = middles.clip(0, CELL_PLACES.max(0))
-    gaps = sum((CELL_PLACES[:, axis] - middles[:, axis, None]) ** 2 for axis in range(2))
+    across, down = (CELL_PLACES[:, axis] - middles[:, axis, None] for axis in range(2))
+    gaps = across**2 + down**2
     widths = 0.6 + 0.08 * CELLS.fx * windows[:, 2:].clip(max=0.8)
     return np.asarray(np.exp(((gaps.min(1, keepdims=True) - gaps) / (2 * widths**2)).clip(-20)))
 
