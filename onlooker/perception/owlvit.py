@@ -14,6 +14,7 @@ import cv2
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import missing_extra
 from onlooker.perception.boxes import Detection, Regions, box_area, crop, overlap, without_repeats
 from onlooker.perception.colour_words import HUES, SOME_COLOUR, could_have_colour, recolourings
 from onlooker.perception.names import role_of
@@ -125,9 +126,7 @@ class OwlVit:
         try:
             from transformers import AutoConfig, AutoTokenizer, OwlViTForObjectDetection
         except ImportError as error:
-            raise OnlookerError(
-                'Detection needs the vision extra. Install it with: pip install ".[vision]"'
-            ) from error
+            raise missing_extra("Detection", "vision", error) from error
         try:
             config = AutoConfig.from_pretrained(self._model_name, trust_remote_code=False)
             if config.model_type != "owlvit":

@@ -11,6 +11,7 @@ import numpy as np
 
 from onlooker.core.camera import UNTURNED, Camera
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import install_advice
 from onlooker.perception.datasets.calibration import Calibration
 from onlooker.perception.datasets.names import listed
 from onlooker.perception.datasets.recording import Shot
@@ -26,8 +27,8 @@ def realsense(serial: str) -> Iterator[tuple[Iterator[Shot], Calibration]]:
         import pyrealsense2 as rs
     except ImportError as error:
         raise OnlookerError(
-            f"pyrealsense2 cannot be loaded ({error}). Install it with: pip install "
-            '".[realsense]". On Linux it needs the system\'s libusb-1.0.'
+            f"pyrealsense2 cannot be loaded ({error}). {install_advice('realsense')} "
+            "On Linux it needs the system's libusb-1.0."
         ) from error
     try:
         context, config = rs.context(), rs.config()

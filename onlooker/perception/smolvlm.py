@@ -10,6 +10,7 @@ from typing import Any
 from PIL.Image import fromarray
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import missing_extra
 from onlooker.perception.owlvit import torch_device
 from onlooker.perception.video import Image
 
@@ -70,9 +71,7 @@ class SmolVlm:
         try:
             from transformers import AutoModelForImageTextToText, AutoProcessor
         except ImportError as error:
-            raise OnlookerError(
-                'Naming things needs the vision extra. Install it with: pip install ".[vision]"'
-            ) from error
+            raise missing_extra("Naming things", "vision", error) from error
         try:
             processor = AutoProcessor.from_pretrained(self._model_name, trust_remote_code=False)
             model: Any = AutoModelForImageTextToText.from_pretrained(

@@ -1,9 +1,9 @@
 """The ways to teach that flags choose between."""
 
-from importlib.util import find_spec
 from typing import Any
 
 from onlooker.core.errors import OnlookerError
+from onlooker.policies.sb3 import check_installed
 
 METHODS = (
     "ours",
@@ -30,8 +30,8 @@ def checked_choices(
     for flag, name, names in (("method", method, METHODS), ("learner", learner, LEARNERS)):
         if name not in (None, *names):
             raise OnlookerError(f"There is no {flag} {name!r}. Choose one of: {', '.join(names)}.")
-    if learner not in (None, LEARNERS[0]) and find_spec("stable_baselines3") is None:
-        raise OnlookerError(f'--learner {learner} needs an extra: pip install "onlooker[sb3]".')
+    if learner not in (None, LEARNERS[0]):
+        check_installed()
     if demonstrations is not None and demonstrations < 2:
         raise OnlookerError(f"--demonstrations is {demonstrations}. Ask for at least 2.")
     if steps is not None and steps < 1:

@@ -10,10 +10,10 @@ from importlib import import_module
 from shutil import which
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import install_advice
 from onlooker.sim2real.launching import environment
 
 _REINSTALL = "In Onlooker's folder, run: pip install ."
-_ADD_EXTRA = 'In Onlooker\'s folder, run: pip install ".[{}]"'
 _ADD_ROS = "Source ROS 2 and the workspace of the robot's driver, or run scripts/ros-env."
 _SYSTEM_LIBRARIES = (
     "OpenCV needs two system libraries, even with no screen. "
@@ -56,12 +56,12 @@ def doctor() -> Diagnosis:
             "detector",
             "detect; reward and score on videos; generate and the G1's errands",
             ("transformers",),
-            _ADD_EXTRA.format("vision"),
+            install_advice("vision"),
         ),
         _cuda(),
-        _imports("gpu physics", "--device cuda", ("mujoco_warp",), _ADD_EXTRA.format("gpu")),
-        _imports("maniskill", "maniskill:ID", ("mani_skill",), _ADD_EXTRA.format("maniskill")),
-        _imports("sb3", "--learner", ("stable_baselines3",), _ADD_EXTRA.format("sb3")),
+        _imports("gpu physics", "--device cuda", ("mujoco_warp",), install_advice("gpu")),
+        _imports("maniskill", "maniskill:ID", ("mani_skill",), install_advice("maniskill")),
+        _imports("sb3", "--learner", ("stable_baselines3",), install_advice("sb3")),
         _imports("bags", "deploy, replay; import of bags", ("rosbags", "yaml")),
         _ros(
             "ros", "deploy, calibrate, record --ros", ("rclpy", "sensor_msgs.msg", "std_srvs.srv")

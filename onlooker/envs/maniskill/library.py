@@ -12,6 +12,7 @@ from typing import Any, NoReturn
 from unittest.mock import patch
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import missing_extra
 
 PANDAS = ("panda", "panda_wristcam")
 
@@ -33,10 +34,7 @@ def find_task(env_id: str) -> Any:
             warnings.simplefilter("ignore")  # It warns of a missing Vulkan, which is not needed.
             from mani_skill.utils.registration import REGISTERED_ENVS
     except ImportError as error:
-        raise OnlookerError(
-            f"{env_id} needs the maniskill extra ({error}). Install it with: "
-            'pip install ".[maniskill]"'
-        ) from error
+        raise missing_extra(env_id, "maniskill", error) from error
     if env_id not in REGISTERED_ENVS:
         near = get_close_matches(env_id, REGISTERED_ENVS, cutoff=0)
         raise OnlookerError(f"ManiSkill has no task {env_id!r}. The nearest: {', '.join(near)}.")

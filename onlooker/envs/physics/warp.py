@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import install_advice
 from onlooker.envs.physics.interface import Physics
 from onlooker.envs.physics.replay import between_graphs
 
@@ -19,7 +20,7 @@ try:
 except ImportError as error:
     raise OnlookerError(
         f"Simulating on a GPU needs MuJoCo Warp ({error}). "
-        'Run pip install ".[gpu]", or use --device cpu.'
+        f"{install_advice('gpu')} Or use --device cpu."
     ) from error
 
 from onlooker.envs.physics import warp_kernels

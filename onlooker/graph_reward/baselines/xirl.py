@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import missing_extra
 from onlooker.core.progress import Progress
 from onlooker.graph_reward.baselines.cycles import (
     EMBEDDING,
@@ -71,9 +72,7 @@ def _pretrained() -> Any:
     try:
         from transformers import ResNetForImageClassification
     except ImportError as error:
-        raise OnlookerError(
-            '--method xirl needs the vision extra. Install it with: pip install ".[vision]"'
-        ) from error
+        raise missing_extra("--method xirl", "vision", error) from error
     try:
         return ResNetForImageClassification.from_pretrained(MODEL, use_safetensors=True).resnet
     except OSError as error:

@@ -2,11 +2,9 @@
 
 from importlib.util import find_spec
 
-from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import missing_extra
 
 
 def check_installed() -> None:
     if find_spec("stable_baselines3") is None:
-        raise OnlookerError(
-            'Stable-Baselines3 needs the sb3 extra. Install it with: pip install ".[sb3]"'
-        )
+        raise missing_extra("Stable-Baselines3", "sb3")
