@@ -46,18 +46,18 @@ def find_look_alikes(graphs: Sequence[SceneGraph[np.ndarray]]) -> Groups:
 
 
 def in_order_of_moving(graph: SceneGraph[np.ndarray], groups: Groups) -> SceneGraph[np.ndarray]:
-    """In each group, the first name goes to the object that is moved first, and so on."""
+    """Before stages are known: each group's names go to its objects in the order that they move."""
     stand_ins: dict[str, str] = {}
     for group in groups:
         if not missing_objects(graph, group):
             stand_ins |= zip(group, _order(graph, group), strict=True)
-    return swapped(graph, [stand_ins.get(name, name) for name in graph.track_ids])
+    return _with_stand_ins(graph, stand_ins)
 
 
 def named_as_stages(
     graph: SceneGraph[np.ndarray], groups: Groups, stages: Sequence[Stage], cuts: Sequence[Segment]
 ) -> SceneGraph[np.ndarray]:
-    """A demonstration in which each stage's mover is the look-alike that moves in its segment."""
+    """Once stages are known: each stage's mover is the look-alike that moves in its segment."""
     stand_ins: dict[str, str] = {}
     for group in groups:
         left = list(group)
@@ -66,6 +66,12 @@ def named_as_stages(
                 moved = max(left, key=partial(_reach, graph[cut.motion_start : cut.motion_end]))
                 stand_ins[stage.mover] = left.pop(left.index(moved))
         stand_ins |= zip([name for name in group if name not in stand_ins], left, strict=True)
+    return _with_stand_ins(graph, stand_ins)
+
+
+def _with_stand_ins(
+    graph: SceneGraph[np.ndarray], stand_ins: dict[str, str]
+) -> SceneGraph[np.ndarray]:
     return swapped(graph, [stand_ins.get(name, name) for name in graph.track_ids])
 
 

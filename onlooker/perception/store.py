@@ -159,6 +159,10 @@ def stored_episodes(folder: Path) -> list[Episode]:
     return open_episodes(folder) if is_demonstrations(folder) else []
 
 
+def next_episode_number(folder: Path) -> int:
+    return max(_numbered_folders(folder), default=-1) + 1
+
+
 def episode_count(folder: Path) -> int:
     return len(_numbered_folders(folder))
 
@@ -254,7 +258,7 @@ class _Staged:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._numbers = count(max(_numbered_folders(folder), default=-1) + 1)
+        self._numbers = count(next_episode_number(folder))
         self.final_paths: list[Path] = []
 
     def new_folder(self) -> Path:

@@ -28,13 +28,13 @@ from onlooker.workflows.reward import episodes_of, load_reward
 from onlooker.workflows.reward_files import REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
 from onlooker.workflows.run_folder import EVALUATION_JSON, TRAINING_JSON, RunConfig, write_result
 from onlooker.workflows.training_result import TrainResult, seconds_left
-from onlooker.workflows.venues import venue_for
-from onlooker.workflows.venues.venue import Pupil
+from onlooker.workflows.venues.venue import Pupil, Venue
 
 _log = logging.getLogger(__name__)
 
 
 def finish_run(
+    venue: Venue,
     run: Path,
     config: RunConfig,
     started: float,
@@ -51,14 +51,13 @@ def finish_run(
     reward, demos = learned.reward, demos_of(run, learned)
     progress("train", 0.0, f"building {config.num_envs} worlds")
     probe = Probe(reward, demos, config.seed)
-    venue = venue_for(config.task, config.inputs.get("variant"))
     pupil = venue.pupil(run, config, reward, demos, probe)
 
     def report(run: Path) -> Path:
         _keep_probed(run, reward.cpu(), probe)
         return write_report(run)
 
-    return school(pupil, run, config, started, minutes, episodes, progress, report)
+    return school(venue, pupil, run, config, started, minutes, episodes, progress, report)
 
 
 def demos_of(run: Path, learned: LearnedReward) -> Demos:
@@ -72,6 +71,7 @@ def demos_of(run: Path, learned: LearnedReward) -> Demos:
 
 
 def school(
+    venue: Venue,
     pupil: Pupil,
     run: Path,
     config: RunConfig,
@@ -95,7 +95,6 @@ def school(
     progress("export", 0.0, POLICY_FILE)
     pupil.export(policy, config.source(run, record.steps))
     progress("export", 1.0, POLICY_FILE)
-    venue = venue_for(config.task, config.inputs.get("variant"))
     found = venue.evaluate(policy, episodes, config.seed, "cpu", None, progress)
     write_result(run / EVALUATION_JSON, found)
     progress("report", 0.0, "drawing")

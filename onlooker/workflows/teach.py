@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig, rig_from_dict
-from onlooker.envs.tasks import MANISKILL, OWN, REGIONS, TASKS, WRITTEN, make_task
+from onlooker.envs.tasks import MANISKILL, OWN, REGIONS, TASKS, WRITTEN, check_named
 from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.live.things import read_things
 from onlooker.perception.names import nodes_for
@@ -34,7 +34,8 @@ from onlooker.workflows.run_folder import (
 from onlooker.workflows.schooling import finish_run
 from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.training_result import TrainResult, check_budget
-from onlooker.workflows.venues import venue_for
+from onlooker.workflows.venues import venue_for, venue_of
+from onlooker.workflows.venues.venue import Filming, Venue
 
 
 def teach(
@@ -66,21 +67,23 @@ def teach(
     started = time.monotonic()
     check_budget(minutes, episodes)
     choices = checked_choices(method, learner, variant, demonstrations, steps)
-    if task == OWN:
-        make_task(task)
+    check_named(task)
     given = None if demos is None else Path(demos)
     if given is not None:
         if demonstrations is not None:
             raise OnlookerError("--demonstrations counts scripted ones. Drop it, or drop --demos.")
         task = _task_shown(given, task, scene is not None)
-        rig = rig or (rig_beside(given) if venue_for(task).takes_rig else None)
     elif (objects or objects_file or scene) and not resume:
         raise OnlookerError("--objects, --objects-file and --scene go with --demos DIR. Add that.")
     elif task is None and not (resume and out):
         names = ", ".join([*TASKS, REGIONS, f"{MANISKILL}ID"])
         raise OnlookerError(f"Name a task ({names}), or give --demos DIR.")
-    worlds = DEFAULT_WORLDS if task is None else venue_for(task, variant).worlds
+    worlds: Mapping[str, int] = DEFAULT_WORLDS
     if task is not None:
+        venue = venue_for(task, variant)
+        worlds = venue.worlds
+        if given is not None and venue.takes_rig:
+            rig = rig or rig_beside(given)
         check_flags(
             task, rig=rig, objects_file=objects_file, method=without_defaults(choices).get("method")
         )
@@ -100,23 +103,23 @@ def teach(
     with opened as (run, config), counting_cost(run):
         if config.reward_from is not None or config.task in WRITTEN:
             raise OnlookerError(f"{run} was not begun by `teach`. Resume it as it was begun.")
+        venue = venue_of(config)  # A resumed run has its own task and variant.
         if "method" in config.inputs:
             from onlooker.workflows.baselines.training import finish_baseline
 
             if not (run / CHECKPOINT_FILE).exists():
-                _bring_demonstrations(run, config, progress)
-            return finish_baseline(run, config, started, minutes, episodes, progress)
+                _bring_demonstrations(venue, run, config, progress)
+            return finish_baseline(venue, run, config, started, minutes, episodes, progress)
         if not (run / REWARD_JSON).exists():
-            _bring_demonstrations(run, config, progress)
+            _bring_demonstrations(venue, run, config, progress)
             names = config.inputs.get("objects", ())
             fit_reward(
                 open_episodes(run / DEMOS), run, objects=names, seed=config.seed, progress=progress
             )
-        return finish_run(run, config, started, minutes, episodes, progress)
+        return finish_run(venue, run, config, started, minutes, episodes, progress)
 
 
-def _bring_demonstrations(run: Path, config: RunConfig, progress: Progress) -> None:
-    venue = venue_for(config.task, config.inputs.get("variant"))
+def _bring_demonstrations(venue: Venue, run: Path, config: RunConfig, progress: Progress) -> None:
     venue.start(config.device)
     if config.demos_from is not None:
         venue.gather(run, config, progress)
@@ -124,7 +127,7 @@ def _bring_demonstrations(run: Path, config: RunConfig, progress: Progress) -> N
     count = (DEFAULT_CHOICES | config.inputs)["demonstrations"]
     rig = rig_from_dict(config.rig) if config.rig else None
     # Only the report needs a video, and it needs only one.
-    venue.record(run / DEMOS, count, config.seed, 1, rig, progress)
+    venue.record(run / DEMOS, count, config.seed, Filming(videos=1, rig=rig), progress)
 
 
 def _task_shown(folder: Path, task: str | None, has_scene: bool) -> str:

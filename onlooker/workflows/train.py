@@ -13,7 +13,7 @@ from onlooker.core.files import atomic_path, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import ERRANDS, MANISKILL, MUG, OWN, TRACK, WRITTEN, make_task
+from onlooker.envs.tasks import ERRANDS, MANISKILL, MUG, TRACK, WRITTEN, check_named, make_task
 from onlooker.perception.store import Episode
 from onlooker.workflows import reward_files
 from onlooker.workflows.choices import checked_choices
@@ -35,7 +35,7 @@ from onlooker.workflows.schooling import finish_run
 from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.teach import teach
 from onlooker.workflows.training_result import TrainResult, check_budget
-from onlooker.workflows.venues import venue_for
+from onlooker.workflows.venues import venue_for, venue_of
 from onlooker.workflows.venues.table import TableVenue, check_trainable
 
 _WRITTEN = (Path("task"), Path("sparse"))
@@ -65,8 +65,7 @@ def train(
 
     In place of a folder, `task` is the hand-written reward and `sparse` is true success.
     """
-    if task == OWN:
-        make_task(task)
+    check_named(task)
     venue = None if task in WRITTEN else venue_for(task)
     check_flags(task, rig=rig, motions=motions, clips=clips, base=base)
     if model and task not in ERRANDS:
@@ -121,7 +120,7 @@ def train(
     with opened as (run, config), counting_cost(run):
         if not (run / REWARD_JSON).exists():
             _copy_reward(reward, shown, run)
-        return finish_run(run, config, started, minutes, episodes, progress)
+        return finish_run(venue_of(config), run, config, started, minutes, episodes, progress)
 
 
 def _variant_of(source: Path) -> dict[str, str]:

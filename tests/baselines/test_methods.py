@@ -23,9 +23,9 @@ from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.shaping import stage_reward
 from onlooker.policies.networks import seeded
 from onlooker.policies.training import Schedule, Trainer
-from onlooker.workflows.baselines.regions_arena import RegionsArena
-from onlooker.workflows.baselines.table_arena import TableArena
+from onlooker.workflows.baselines.training import arena_in
 from onlooker.workflows.run_folder import RunConfig
+from onlooker.workflows.venues import venue_of
 
 ITEMS = "empty-container"
 
@@ -54,7 +54,7 @@ def layout_of(task):
 
 def arena_of(task, worlds=16):
     config = RunConfig(task, 0, "cpu", worlds, None, None, None, None, None)
-    return RegionsArena(config) if task == REGIONS else TableArena(config)
+    return arena_in(venue_of(config), config)
 
 
 def look(policy, worlds, memory=None):

@@ -19,6 +19,7 @@ from onlooker.policies.pushing.shaping import PushingPay
 from onlooker.workflows.evaluate import evaluate
 from onlooker.workflows.play import play
 from onlooker.workflows.venues.regions import RegionsVenue
+from onlooker.workflows.venues.venue import Filming
 
 STAR, SQUARE, BLUE = 0, 1, 2
 
@@ -27,7 +28,7 @@ STAR, SQUARE, BLUE = 0, 1, 2
 def taught(tmp_path_factory):
     """A briefly trained reward, and its demonstrations."""
     folder = tmp_path_factory.mktemp("regions") / "demos"
-    RegionsVenue(None).record(folder, 6, 0, 1, None, lambda *_: None)
+    RegionsVenue(None).record(folder, 6, 0, Filming(videos=1))
     graphs = [episode.graph() for episode in open_episodes(folder)]
     learned = learn_reward(graphs, _recipe=Recipe(steps=60))
     pairs = zip(graphs, learned.segments, strict=True)

@@ -11,8 +11,9 @@ from onlooker.core.files import locked_folder
 from onlooker.envs.expert import demonstrate
 from onlooker.envs.tasks import make_task
 from onlooker.perception.store import add_episode, open_episodes
-from onlooker.workflows import record as recording
-from onlooker.workflows.record import record, record_episodes
+from onlooker.workflows.record import record
+from onlooker.workflows.venues import table
+from onlooker.workflows.venues.venue import Filming
 
 
 @cache
@@ -26,7 +27,7 @@ def openings(seed):
 
 @pytest.fixture
 def short(monkeypatch):
-    monkeypatch.setattr(recording, "demonstrate", lambda task, seed, rig: iter(openings(seed)))
+    monkeypatch.setattr(table, "demonstrate", lambda task, seed, rig: iter(openings(seed)))
 
 
 def starts(folder):
@@ -68,7 +69,7 @@ def test_recording_again_repeats_no_episode_even_after_one_is_removed(tmp_path, 
 def test_topping_up_in_parts_equals_recording_at_once(tmp_path, short):
     for folder, counts in (("whole", [4]), ("parts", [1, 4, 4])):
         for count in counts:
-            record_episodes(make_task("drawer"), tmp_path / folder, count=count, seed=0, videos=2)
+            table.TableVenue("drawer").record(tmp_path / folder, count, 0, Filming(videos=2))
     assert starts(tmp_path / "parts") == starts(tmp_path / "whole")
     assert [e.has_video for e in open_episodes(tmp_path / "parts")] == [True, True, False, False]
 
@@ -99,7 +100,10 @@ def test_a_folder_in_use_is_refused(tmp_path):
         record("drawer", tmp_path)
 
 
-@pytest.mark.parametrize(("task", "episodes", "cause"), [("door", 1, "drawer"), ("drawer", 0, "1")])
+@pytest.mark.parametrize(
+    ("task", "episodes", "cause"),
+    [("door", 1, "drawer"), ("own", 1, "--demos"), ("drawer", 0, "1")],
+)
 def test_a_bad_request_makes_no_folder(tmp_path, task, episodes, cause):
     with pytest.raises(OnlookerError, match=cause):
         record(task, tmp_path / "demos", episodes=episodes)

@@ -57,14 +57,19 @@ def table_tasks() -> dict[str, str]:
     return TASKS | {name: added[name] for name in sorted(added.keys() - taken)}
 
 
-def make_task(name: str) -> Task:
-    """A task for the Panda at its table."""
-    if name in WRITTEN:
-        raise OnlookerError(f"{name} needs no demonstrations. Run `onlooker train {name}`.")
+def check_named(name: str | None) -> None:
+    """A run's task may be `OWN`, but a user cannot ask for it by name."""
     if name == OWN:
         raise OnlookerError(
             "Your own task comes from recordings. Run `onlooker teach --demos DIR`."
         )
+
+
+def make_task(name: str) -> Task:
+    """A task for the Panda at its table."""
+    if name in WRITTEN:
+        raise OnlookerError(f"{name} needs no demonstrations. Run `onlooker train {name}`.")
+    check_named(name)
     if name == REGIONS or name.startswith(MANISKILL):
         raise OnlookerError(
             f"{name} is not on Onlooker's Panda, which this needs. Choose one of: "

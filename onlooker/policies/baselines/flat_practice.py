@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import torch
 from torch import Tensor
 
-from onlooker.envs.box_camera import HAND
 from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.envs.simulation import Simulation
 from onlooker.policies.baselines.flat_policy import FlatPolicy
 from onlooker.policies.manipulation.memory import Memory
+from onlooker.policies.manipulation.sight import Sight
 from onlooker.policies.manipulation.targets import Target
 from onlooker.policies.ppo import Observation, Outcome
 
@@ -47,8 +47,7 @@ class FlatPractice:
         device, count = simulation.device, simulation.num_worlds
         self._policy, self.worlds, self._pay = policy.to(device), simulation, pay
         self.model, self.feature_layout, self.parts = policy.model, policy.feature_layout, ["task"]
-        columns = map(simulation.graph().index, (*policy.reward.track_ids, HAND.track_id))
-        self._columns = torch.tensor(list(columns), device=device)
+        self._look = Sight(policy, simulation)
         self._blank = torch.zeros(count, policy.width, device=device)
         self._memory = self._look(policy.recall(self._blank)).pack()
         self._paid = torch.zeros(count, device=device)
@@ -85,9 +84,3 @@ class FlatPractice:
         fresh = self._look(self._policy.recall(self._blank)).pack()
         self._memory.copy_(torch.where(ended[:, None], fresh, self._memory))
         return [int(done.sum())], [int(ended.sum())]
-
-    def _look(self, memory: Memory) -> Memory:
-        seen = self.worlds.graph()
-        boxes = seen.center, seen.size, seen.quat_wxyz, seen.state
-        center, size, quat_wxyz, state = (part[:, self._columns] for part in boxes)
-        return self._policy.observe(center, size, quat_wxyz, state, memory)

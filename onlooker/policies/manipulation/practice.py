@@ -11,12 +11,12 @@ from dataclasses import replace
 import torch
 from torch import Tensor
 
-from onlooker.envs.box_camera import HAND
 from onlooker.envs.rotations import yaw_quat
 from onlooker.envs.simulation import ArmWorlds
 from onlooker.graph_reward.probe import Probe
 from onlooker.policies.manipulation.memory import LEARNED, Memory
 from onlooker.policies.manipulation.shaping import stage_reward
+from onlooker.policies.manipulation.sight import Sight
 from onlooker.policies.manipulation.staged_policy import StagedPolicy
 from onlooker.policies.manipulation.targets import Target
 from onlooker.policies.ppo import Observation, Outcome
@@ -44,8 +44,7 @@ class Practice:
         self._policy, self.worlds = policy.to(device), simulation
         self.model, self.feature_layout = policy.model, policy.feature_layout
         self.parts = [f"stage_{number + 1}" for number in range(stages)]
-        columns = map(simulation.graph().index, (*policy.reward.track_ids, HAND.track_id))
-        self._columns = torch.tensor(list(columns), device=device)
+        self._look = Sight(policy, simulation)
         self._stage_numbers = torch.arange(stages, device=device)
         self._blank = torch.zeros(simulation.num_worlds, policy.width, device=device)
         self._memory = self._look(policy.recall(self._blank)).pack()
@@ -110,12 +109,6 @@ class Practice:
             acting = torch.where(now.phase == LEARNED, now.stage, -1)
             self._probe.look(now.centers, now.sizes, yaw_quat(now.yaws), acting)
         return done.int().tolist(), ended.int().tolist()
-
-    def _look(self, memory: Memory) -> Memory:
-        graph = self.worlds.graph()
-        arrays = (graph.center, graph.size, graph.quat_wxyz, graph.state)
-        center, size, quat, state = (array.index_select(1, self._columns) for array in arrays)
-        return self._policy.observe(center, size, quat, state, memory)
 
     def _rows(self, memory: Tensor) -> Tensor:
         snapshot = self.worlds.snapshot()

@@ -12,10 +12,11 @@ from onlooker.graph_reward.baselines.gordon import Gordon
 from onlooker.graph_reward.baselines.layout import Layout
 from onlooker.policies.baselines.flat_practice import Pay
 from onlooker.policies.manipulation.ledger import Demos, StageReward
-from onlooker.workflows.venues.venue import Pupil
+from onlooker.workflows.venues.venue import Pupil, Venue
 
 
 class Arena(ABC):
+    venue: Venue
     worlds: Simulation | RegionsSimulation
 
     @abstractmethod

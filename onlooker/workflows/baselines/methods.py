@@ -25,7 +25,6 @@ from onlooker.policies.baselines.flat_practice import Pay
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.workflows.baselines.arena import Arena
 from onlooker.workflows.run_folder import RunConfig
-from onlooker.workflows.venues import venue_for
 from onlooker.workflows.venues.venue import Pupil
 
 WEIGHTS = "baseline.safetensors"
@@ -98,8 +97,8 @@ def _equal_cuts(setting: Setting) -> tuple[Pupil, Checks]:
     layout = setting.layout
     layout = cut_equally(layout) if len(layout.discovery.goals) > 1 else layout
     config, reward, demos = setting.config, _our_reward(setting, layout), layout.demos()
-    venue = venue_for(config.task, config.inputs.get("variant"))
-    return venue.pupil(setting.run, config, reward, demos, Probe(reward, demos, config.seed)), []
+    probe = Probe(reward, demos, config.seed)
+    return setting.arena.venue.pupil(setting.run, config, reward, demos, probe), []
 
 
 def _no_cuts(setting: Setting) -> tuple[Pupil, Checks]:

@@ -31,12 +31,12 @@ from onlooker.workflows.venues.venue import Pupil
 
 
 class RegionsArena(Arena):
+    venue: RegionsVenue
     worlds: RegionsSimulation
 
-    def __init__(self, config: RunConfig) -> None:
+    def __init__(self, venue: RegionsVenue, config: RunConfig) -> None:
+        self.venue, self.worlds = venue, venue.practice_worlds(config)
         self._config, self._seed = config, training_seed(config.seed)
-        self._venue = RegionsVenue(config.inputs.get("variant"))
-        self.worlds = self._venue.arenas(config)
 
     def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
         policy = build_pusher(reward, demos, RIG, self._seed, GordonPusher)
@@ -54,7 +54,7 @@ class RegionsArena(Arena):
         policy = build_pusher(reward, demos, RIG, self._seed, FlatPusher)
         assert isinstance(policy, FlatPusher)
         pay = pay or whole_task_pay(policy, PushingPay(policy, demos))
-        return Pupil(FlatPractice(policy, self.worlds, pay), 1, partial(self._venue.export, policy))
+        return Pupil(FlatPractice(policy, self.worlds, pay), 1, partial(self.venue.export, policy))
 
     def camera(self, side: int) -> Callable[[], Tensor]:
         return partial(pictures, self.worlds, side)
@@ -66,4 +66,4 @@ class RegionsArena(Arena):
 
     def _staged(self, policy: PushingPolicy, pay: Callable[..., Tensor]) -> Pupil:
         lesson = Practice(policy, cast(ArmWorlds, self.worlds), pay)
-        return Pupil(lesson, policy.stages, partial(self._venue.export, policy))
+        return Pupil(lesson, policy.stages, partial(self.venue.export, policy))

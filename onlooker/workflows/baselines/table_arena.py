@@ -1,19 +1,16 @@
 """The baselines on the Panda."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from functools import partial
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.expert import demonstrate
 from onlooker.envs.rendering import Renderer
 from onlooker.envs.simulation import Simulation
-from onlooker.envs.tasks import make_task
 from onlooker.graph_reward.baselines.gordon import Gordon
 from onlooker.graph_reward.baselines.layout import GoalBoxes, Layout
 from onlooker.policies.baselines.flat_policy import FlatPolicy
@@ -21,7 +18,6 @@ from onlooker.policies.baselines.flat_practice import FlatPractice, Pay, whole_t
 from onlooker.policies.baselines.gordon import GordonPolicy, gordon_pay
 from onlooker.policies.baselines.written import WrittenPay, WrittenPolicy
 from onlooker.policies.manipulation.building import build_policy
-from onlooker.policies.manipulation.export import export_policy
 from onlooker.policies.manipulation.ledger import Demos, StageReward
 from onlooker.policies.manipulation.practice import Practice
 from onlooker.policies.manipulation.shaping import stage_reward
@@ -30,18 +26,17 @@ from onlooker.policies.seeds import training_seed
 from onlooker.policies.training import Lesson
 from onlooker.workflows.baselines.arena import Arena, spread_over
 from onlooker.workflows.run_folder import RunConfig
+from onlooker.workflows.venues.table import TableVenue
 from onlooker.workflows.venues.venue import Pupil
 
 
 class TableArena(Arena):
+    venue: TableVenue
     worlds: Simulation
 
-    def __init__(self, config: RunConfig) -> None:
-        self._config, self._seed = config, training_seed(config.seed)
-        self._rig, task = rig_from_dict(config.rig or {}), make_task(config.task)
-        self.worlds = Simulation(
-            task, config.num_envs, seed=self._seed, device=config.device, rig=self._rig
-        )
+    def __init__(self, venue: TableVenue, config: RunConfig) -> None:
+        self.venue, self.worlds = venue, venue.practice_worlds(config)
+        self._config, self._seed, self._rig = config, training_seed(config.seed), self.worlds.rig
 
     def gordon(self, reward: Gordon, demos: Demos, hand_terms: bool) -> Pupil:
         policy = build_policy(reward, demos, self._rig, self._seed, GordonPolicy)
@@ -77,7 +72,5 @@ class TableArena(Arena):
         return lambda *poses: torch.from_numpy(np.stack(list(map(renderer.render, *poses))))
 
     def _pupil(self, policy: StagedPolicy, lesson: Lesson) -> Pupil:
-        def export(path: Path, source: Mapping[str, Any]) -> None:
-            export_policy(policy, path, self._config.task, source)
-
-        return Pupil(lesson, 1 if isinstance(policy, FlatPolicy) else policy.stages, export)
+        stages = 1 if isinstance(policy, FlatPolicy) else policy.stages
+        return Pupil(lesson, stages, partial(self.venue.export, policy))

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.envs.tasks import REGIONS
 from onlooker.graph_reward.baselines.layout import Layout
 from onlooker.perception.store import open_episodes
 from onlooker.policies.networks import seeded
@@ -18,9 +17,13 @@ from onlooker.workflows.baselines.table_arena import TableArena
 from onlooker.workflows.run_folder import DEMOS, RunConfig
 from onlooker.workflows.schooling import school
 from onlooker.workflows.training_result import TrainResult
+from onlooker.workflows.venues.regions import RegionsVenue
+from onlooker.workflows.venues.table import TableVenue
+from onlooker.workflows.venues.venue import Venue
 
 
 def finish_baseline(
+    venue: Venue,
     run: Path,
     config: RunConfig,
     started: float,
@@ -42,13 +45,15 @@ def finish_baseline(
     ]
     layout = Layout.of(*zip(*shown, strict=True))
     with seeded(config.seed):
-        pupil, checks = BUILDERS[method](Setting(run, config, layout, _arena(config), progress))
+        arena = arena_in(venue, config)
+        pupil, checks = BUILDERS[method](Setting(run, config, layout, arena, progress))
     progress("reward", 1.0, f"policies: {pupil.stages}")
     report = partial(write_baseline_report, config=config, parts=pupil.lesson.parts, checks=checks)
-    return school(pupil, run, config, started, minutes, episodes, progress, report)
+    return school(venue, pupil, run, config, started, minutes, episodes, progress, report)
 
 
-def _arena(config: RunConfig) -> Arena:
-    if config.task == REGIONS:
-        return RegionsArena(config)
-    return TableArena(config)
+def arena_in(venue: Venue, config: RunConfig) -> Arena:
+    if isinstance(venue, RegionsVenue):
+        return RegionsArena(venue, config)
+    assert isinstance(venue, TableVenue), "--method is refused elsewhere"
+    return TableArena(venue, config)

@@ -8,6 +8,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.envs.tasks import MANISKILL, REGIONS
 
 if TYPE_CHECKING:
+    from onlooker.workflows.run_folder import RunConfig
     from onlooker.workflows.venues.venue import Venue
 
 
@@ -25,3 +26,7 @@ def venue_for(task: str, variant: str | None = None) -> Venue:
     from onlooker.workflows.venues.table import TableVenue
 
     return TableVenue(task)
+
+
+def venue_of(config: RunConfig) -> Venue:
+    return venue_for(config.task, config.inputs.get("variant"))

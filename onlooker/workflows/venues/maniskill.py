@@ -8,12 +8,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.core.rig import Rig
-from onlooker.core.scene_graph import SceneGraph
 from onlooker.envs.maniskill.expert import demonstrate
 from onlooker.envs.maniskill.library import enable_gpu, find_task
 from onlooker.envs.maniskill.replay import Replayer
@@ -22,7 +18,7 @@ from onlooker.envs.tasks import MANISKILL
 from onlooker.graph_reward.probe import Probe
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.perception.datasets.maniskill import maniskill_trajectories
-from onlooker.perception.store import add_episode, is_demonstrations, open_episodes, stored_episodes
+from onlooker.perception.store import is_demonstrations, open_episodes
 from onlooker.policies.evaluation import Evaluation
 from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.export import export_policy
@@ -34,13 +30,11 @@ from onlooker.policies.seeds import training_seed
 from onlooker.runtime.policy import Policy
 from onlooker.workflows.play.maniskill import ManiSkillRollout
 from onlooker.workflows.run_folder import DEMOS, RunConfig
-from onlooker.workflows.venues.venue import Pupil, Venue
+from onlooker.workflows.venues.venue import Filming, Pupil, Shown, Venue
 
 # ManiSkill's own files hold a thousand.
 _MOST_TRAJECTORIES = 50
 _WORLDS = {"cpu": 64, "cuda": 1024}
-
-_Shown = Iterator[tuple[str, SceneGraph[np.ndarray]]]
 
 
 class ManiSkillVenue(Venue):
@@ -48,21 +42,15 @@ class ManiSkillVenue(Venue):
 
     def __init__(self, env_id: str) -> None:
         find_task(env_id)
-        self._env_id, self._task = env_id, MANISKILL + env_id
+        self._env_id, self.task = env_id, MANISKILL + env_id
 
     def start(self, device: str) -> None:
         if device == "cuda":
             enable_gpu()
 
-    def record(
-        self, folder: Path, count: int, seed: int, videos: int, rig: Rig | None, progress: Progress
-    ) -> None:
-        """Graphs only. Episode n is the seed's nth, so recording in parts repeats none."""
-        stored = stored_episodes(folder)
-        first = int(stored[-1].name.rpartition("_")[2]) + 1 if stored else 0
-        graphs = islice(demonstrate(self._env_id, seed), first, None)
-        shown = ((f"scripted {self._task}, seed {seed}", graph) for graph in graphs)
-        self._store(shown, max(count - len(stored), 0), folder, progress)
+    def _script(self, seed: int, filming: Filming) -> Iterator[Shown]:
+        for graph in demonstrate(self._env_id, seed):
+            yield Shown(f"scripted {self.task}, seed {seed}", graph)
 
     def gather(self, run: Path, config: RunConfig, progress: Progress) -> None:
         source = Path(str(config.demos_from))
@@ -74,11 +62,15 @@ class ManiSkillVenue(Venue):
                 scene.select(graph.ids_with_role("object"))  # Refuses what the scene lacks.
             return
         shutil.rmtree(run / DEMOS, ignore_errors=True)  # What an interrupted call left.
-        self._store(self._replayed(source), _MOST_TRAJECTORIES, run / DEMOS, progress)
-        if not is_demonstrations(run / DEMOS):
+        done = 0
+        for done, shown in enumerate(islice(self._replayed(source), _MOST_TRAJECTORIES), 1):
+            self._store(run / DEMOS, shown, filmed=False)
+            progress("record", min(done / _MOST_TRAJECTORIES, 0.99), f"{done} demonstrations")
+        progress("record", 1.0, f"{done} demonstrations")
+        if not done:
             raise OnlookerError(
                 f"{source} holds no successful episode of {self._env_id}. Give a trajectory file "
-                f"(.h5) that does, a folder of them, or one from `onlooker record {self._task}`."
+                f"(.h5) that does, a folder of them, or one from `onlooker record {self.task}`."
             )
 
     def pupil(
@@ -91,7 +83,7 @@ class ManiSkillVenue(Venue):
         policy = build_policy(reward, demos, worlds.rig, seed)
 
         def export(path: Path, source: Mapping[str, Any]) -> None:
-            export_policy(policy, path, self._task, source)
+            export_policy(policy, path, self.task, source)
 
         return Pupil(Practice(policy, worlds, probe=probe), policy.stages, export)
 
@@ -109,17 +101,8 @@ class ManiSkillVenue(Venue):
     def rollout(self, policy: Path, seed: int, device: str, rig: Path | None) -> ManiSkillRollout:
         return ManiSkillRollout(Policy(policy), self._env_id, seed)
 
-    def _replayed(self, source: Path) -> _Shown:
+    def _replayed(self, source: Path) -> Iterator[Shown]:
         replayer = Replayer(self._env_id)
         for file in sorted(source.rglob("*.h5")) if source.is_dir() else [source]:
             for trajectory in maniskill_trajectories(file, self._env_id):
-                yield trajectory.source, replayer.graph(*trajectory)
-
-    def _store(self, shown: _Shown, most: int, folder: Path, progress: Progress) -> None:
-        done = 0
-        for done, (source, graph) in enumerate(islice(shown, most), 1):
-            add_episode(
-                folder, source=source, times=graph.times, frames=None, graph=graph, task=self._task
-            )
-            progress("record", min(done / most, 0.99), f"{done} demonstrations")
-        progress("record", 1.0, f"{done} demonstrations")
+                yield Shown(trajectory.source, replayer.graph(*trajectory))

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from itertools import islice
+from collections.abc import Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
-from onlooker.core.rig import Rig
 from onlooker.envs.regions.camera import RIG
 from onlooker.envs.regions.layouts import check_variant
 from onlooker.envs.regions.picture import CAMERA
@@ -19,7 +18,6 @@ from onlooker.envs.simulation import ArmWorlds
 from onlooker.envs.tasks import REGIONS
 from onlooker.graph_reward.probe import Probe
 from onlooker.graph_reward.reward import GraphReward
-from onlooker.perception.store import add_episode, stored_episodes
 from onlooker.policies.evaluation import Evaluation
 from onlooker.policies.manipulation.ledger import Demos
 from onlooker.policies.manipulation.practice import Practice
@@ -30,40 +28,27 @@ from onlooker.policies.pushing.shaping import PushingPay
 from onlooker.policies.seeds import training_seed
 from onlooker.workflows.play.regions import RegionsRollout
 from onlooker.workflows.run_folder import RunConfig
-from onlooker.workflows.venues.venue import Pupil, Venue
+from onlooker.workflows.venues.venue import Filming, Pupil, Shown, Venue
 
 
 class RegionsVenue(Venue):
     """With no variant, a policy is judged and played in the one that it was taught in."""
 
+    task = REGIONS
+
     def __init__(self, variant: str | None) -> None:
         check_variant(variant)
         self._variant = variant
 
-    def record(
-        self, folder: Path, count: int, seed: int, videos: int, rig: Rig | None, progress: Progress
-    ) -> None:
-        stored = stored_episodes(folder)
-        if (missing := count - len(stored)) <= 0:
-            return
-        progress("record", 0.0, f"0 of {missing} demonstrations")
-        first = int(stored[-1].name.rpartition("_")[2]) + 1 if stored else 0
-        for done, take in enumerate(islice(takes(self._variant, seed), first, first + missing), 1):
-            add_episode(
-                folder,
-                source=f"scripted {REGIONS} ({self._variant or 'demo'}), seed {seed}",
-                times=take.graph.times,
-                frames=take.frames(CAMERA.width) if len(stored) + done <= videos else None,
-                graph=take.graph,
-                camera=CAMERA,
-                task=REGIONS,
-            )
-            progress("record", done / missing, f"{done} of {missing} demonstrations")
+    def _script(self, seed: int, filming: Filming) -> Iterator[Shown]:
+        source = f"scripted {REGIONS} ({self._variant or 'demo'}), seed {seed}"
+        for take in takes(self._variant, seed):
+            yield Shown(source, take.graph, CAMERA, partial(take.frames, CAMERA.width))
 
     def pupil(
         self, run: Path, config: RunConfig, reward: GraphReward, demos: Demos, probe: Probe | None
     ) -> Pupil:
-        arenas = self.arenas(config)
+        arenas = self.practice_worlds(config)
         known = arenas.graph().ids_with_role("object")
         if strange := [name for name in reward.track_ids if name not in known]:
             raise OnlookerError(
@@ -73,9 +58,9 @@ class RegionsVenue(Venue):
         policy = build_pusher(reward, demos, RIG, training_seed(config.seed))
         # Practice hands a policy's commands to its worlds unread.
         lesson = Practice(policy, cast(ArmWorlds, arenas), PushingPay(policy, demos), probe)
-        return Pupil(lesson, policy.stages, lambda path, source: self.export(policy, path, source))
+        return Pupil(lesson, policy.stages, partial(self.export, policy))
 
-    def arenas(self, config: RunConfig) -> RegionsSimulation:
+    def practice_worlds(self, config: RunConfig) -> RegionsSimulation:
         seed = training_seed(config.seed)
         return RegionsSimulation(
             config.num_envs, variant=self._variant, seed=seed, device=config.device

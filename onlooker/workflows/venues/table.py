@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import write_json
 from onlooker.core.progress import Progress
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import rig_from_dict
+from onlooker.envs.depth_camera import DepthCamera
+from onlooker.envs.expert import Demonstration, demonstrate
+from onlooker.envs.rendering import Renderer
+from onlooker.envs.scene import build_model
 from onlooker.envs.simulation import Simulation
 from onlooker.envs.task import Task
 from onlooker.envs.tasks import OWN, make_task
@@ -25,41 +32,53 @@ from onlooker.policies.manipulation.export import export_policy
 from onlooker.policies.manipulation.guide import hand_of
 from onlooker.policies.manipulation.ledger import Demos
 from onlooker.policies.manipulation.practice import Practice
+from onlooker.policies.manipulation.staged_policy import StagedPolicy
 from onlooker.policies.seeds import training_seed
 from onlooker.runtime.policy import Policy
 from onlooker.workflows.own_task.gathering import gather
 from onlooker.workflows.own_task.scene import rig_shown, scene_task, things_of
 from onlooker.workflows.own_task.sureness import judge_checks
 from onlooker.workflows.play.staged import StagedRollout
-from onlooker.workflows.record import record_episodes
 from onlooker.workflows.run_folder import DEMOS, FORMAT_VERSION, JUDGE_JSON, RunConfig
-from onlooker.workflows.venues.venue import Pupil, Venue
+from onlooker.workflows.venues.venue import Filming, Pupil, Shown, Venue
 
 
 class TableVenue(Venue):
     takes_rig = True
 
     def __init__(self, task: str) -> None:
-        self._name, self._task = task, None if task == OWN else make_task(task)
+        self.task, self._scene = task, None if task == OWN else make_task(task)
 
-    def record(
-        self, folder: Path, count: int, seed: int, videos: int, rig: Rig | None, progress: Progress
-    ) -> None:
-        task = make_task(self._name)
-        record_episodes(
-            task, folder, count=count, seed=seed, videos=videos, rig=rig, progress=progress
-        )
+    def _script(self, seed: int, filming: Filming) -> Iterator[Shown]:
+        task, rig = make_task(self.task), filming.rig or Rig()
+        model, camera = build_model(task, rig), rig.camera.scaled(filming.scale)
+        renderer, sensor = Renderer(model, camera), DepthCamera(model, rig, None, camera)
+
+        def depths(shown: Demonstration, number: int) -> Iterator[np.ndarray]:
+            noise = np.random.default_rng([seed, number])
+            for xpos, xmat in zip(shown.geom_xpos, shown.geom_xmat, strict=True):
+                yield sensor.render(noise, geom_xpos=xpos, geom_xmat=xmat)
+
+        for number, shown in enumerate(demonstrate(task, seed, rig), 1):
+            yield Shown(
+                f"scripted {task.name}, seed {seed}",
+                shown.graph,
+                camera,
+                partial(map, renderer.render, shown.geom_xpos, shown.geom_xmat),
+                partial(depths, shown, number) if filming.depth else None,
+            )
 
     def gather(self, run: Path, config: RunConfig, progress: Progress) -> None:
         shown = gather(run, config, progress)
-        if self._task is not None:
-            check_trainable(shown, self._task)
+        if self._scene is not None:
+            check_trainable(shown, self._scene)
 
     def pupil(
         self, run: Path, config: RunConfig, reward: GraphReward, demos: Demos, probe: Probe | None
     ) -> Pupil:
         seed, rig = training_seed(config.seed), rig_from_dict(config.rig or {})
-        task, surroundings, checks = self._task, {}, []
+        task, checks = self._scene, []
+        surroundings: dict[str, Any] = {}
         if task is None:
             rig = rig_shown(open_episodes(run / DEMOS)[0], rig)
             task = rebuilt = scene_task(run, reward, demos, rig, config.inputs.get("scene"))
@@ -69,13 +88,19 @@ class TableVenue(Venue):
             checks = judge_checks(reward, demos)
             judged = {"format_version": FORMAT_VERSION, "checks": list(map(asdict, checks))}
             write_json(run / JUDGE_JSON, judged)
-        simulation = Simulation(task, config.num_envs, seed=seed, device=config.device, rig=rig)
+        worlds = _simulation(task, config, rig)
         policy = build_policy(reward, demos, rig, seed)
+        export = partial(self.export, policy, **surroundings)
+        return Pupil(Practice(policy, worlds, probe=probe), policy.stages, export, checks)
 
-        def export(path: Path, source: Mapping[str, Any]) -> None:
-            export_policy(policy, path, config.task, source, **surroundings)
+    def practice_worlds(self, config: RunConfig) -> Simulation:
+        """Of a task that has its own scene."""
+        return _simulation(make_task(self.task), config, rig_from_dict(config.rig or {}))
 
-        return Pupil(Practice(policy, simulation, probe=probe), policy.stages, export, checks)
+    def export(
+        self, policy: StagedPolicy, path: Path, source: Mapping[str, Any], **surroundings: Any
+    ) -> None:
+        export_policy(policy, path, self.task, source, **surroundings)
 
     def evaluate(
         self,
@@ -90,6 +115,11 @@ class TableVenue(Venue):
 
     def rollout(self, policy: Path, seed: int, device: str, rig: Path | None) -> StagedRollout:
         return StagedRollout(Policy(policy), seed, device, rig)
+
+
+def _simulation(task: Task, config: RunConfig, rig: Rig) -> Simulation:
+    seed = training_seed(config.seed)
+    return Simulation(task, config.num_envs, seed=seed, device=config.device, rig=rig)
 
 
 def check_trainable(episodes: Sequence[Episode], task: Task) -> None:
