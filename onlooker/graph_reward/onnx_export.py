@@ -1,9 +1,11 @@
 """Writes a torch module as one standalone ONNX file, with a free batch size and our metadata."""
 
+import gc
 import json
 import logging
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +29,7 @@ def export_onnx(
         shapes[example] = {0: batch}
     # The exporter remarks on its own internals, and on torchvision being absent.
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _no_garbage_collection():
         warnings.simplefilter("ignore")
         program = torch.onnx.export(
             module,
@@ -47,3 +49,15 @@ def export_onnx(
     program.model.metadata_props[METADATA_KEY] = json.dumps(metadata)
     with atomic_path(path) as temporary:
         program.save(temporary, external_data=False)
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Tracing makes so many small objects that looking through them takes a sixth of its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()

@@ -52,7 +52,7 @@ def train_reward(
     """A reward for the discovered stages, fitted to `examples` and returned on the CPU."""
     rng = np.random.default_rng(seed)
     goals = discovery.goals
-    with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
+    with one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
         stages = [StageScenes(examples, goals, k, objects, rng) for k in range(len(goals))]
         models = [
@@ -86,7 +86,7 @@ def refit_reward(
             return stage.displaced(_PROBED)
         return scenes[rng.integers(len(scenes), size=_PROBED)]
 
-    with _one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
+    with one_thread(), torch.random.fork_rng(devices=[]), torch.enable_grad():
         torch.default_generator.manual_seed(seed)
         pools = _draw_pools(learner, stages, _REFIT)
         probed = [
@@ -99,7 +99,7 @@ def refit_reward(
 
 
 @contextmanager
-def _one_thread() -> Iterator[None]:
+def one_thread() -> Iterator[None]:
     """Tensors this small gain nothing from threads, and the result should not depend on cores."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
@@ -186,7 +186,9 @@ def _draw_batch(pools: dict[str, list[Tensor]]) -> dict[str, list[Tensor]]:
     rows["clips"] = (first_frames[:, None] + torch.arange(_CLIP_FRAMES)).flatten()
     rows["stalled"] = rows["route"]
     return {
-        kind: [part[:, rows[kind]] for part in pool] for kind, pool in pools.items() if kind in rows
+        kind: [part.index_select(1, rows[kind].to(part.device)) for part in pool]
+        for kind, pool in pools.items()
+        if kind in rows
     }
 
 

@@ -170,13 +170,23 @@ def steady_boxes(
         flips = np.where((track[1:, 6:] * track[:-1, 6:]).sum(axis=-1) < 0, -1, 1)
         track[1:, 6:] *= np.cumprod(flips)[:, None]
         windows = np.searchsorted(at, np.stack([at - seconds / 2, at + seconds / 2 + 1e-9], 1))
-        smooth = np.stack([np.median(track[first:last], axis=0) for first, last in windows])
+        smooth = _medians(track, *windows.T)
         boxes[:, node] = smooth[np.maximum(np.cumsum(known) - 1, 0)]
     center, size, quat = np.split(boxes, [3, 6], axis=-1)
     quat = quat / np.maximum(np.linalg.norm(quat, axis=-1, keepdims=True), 1e-9)
     return SceneGraph(
         graph.nodes, graph.space, times, center, size, quat, graph.confidence, graph.state
     )
+
+
+def _medians(rows: np.ndarray, firsts: np.ndarray, ends: np.ndarray) -> np.ndarray:
+    """Of each window of rows. Windows of one length are taken together, a few hundred at a time."""
+    medians, lengths = np.empty_like(rows), ends - firsts
+    for length in np.unique(lengths):
+        alike = np.flatnonzero(lengths == length)
+        for some in np.array_split(alike, len(alike) // 256 + 1):
+            medians[some] = np.median(rows[firsts[some, None] + np.arange(length)], axis=1)
+    return medians
 
 
 def judge_as_sets(

@@ -1,3 +1,4 @@
+from functools import partial
 from xml.etree import ElementTree
 
 import mujoco
@@ -9,6 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core import panda
 from onlooker.core.rig import ArmControl, Rig
+from onlooker.envs.physics.interface import Physics
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import downward_quat, limit_length, quat_from_rotvec, quat_multiply
 from onlooker.envs.scene import build_model
@@ -150,7 +152,7 @@ def motion(task):
             hand = [np.einsum("wij,wj->wi", jacobian, velocity) for jacobian in jacobians]
             records.append((velocity[:, joints], *hand))
 
-    physics.step = step_and_record
+    physics.step, physics.glide = step_and_record, partial(Physics.glide, physics)
     world = torch.arange(48)
     keep, tilts = torch.tensor([1, 2, 4, 20])[world % 4], world >= 24
     wish = torch.zeros(48, 7)
@@ -192,7 +194,8 @@ def test_a_command_acts_only_after_the_latency(task, hold, latency):
             step(1)
             heights.append(simulation.scene.arm.position[0, 2].item())
 
-    physics.step, command = step_and_record, hold(simulation)
+    physics.step, physics.glide = step_and_record, partial(Physics.glide, physics)
+    command = hold(simulation)
     simulation.step(command._replace(position=command.position + torch.tensor([0, 0, 0.04])))
     timestep = simulation.model.opt.timestep
     assert len(heights) * timestep == pytest.approx(simulation.period)

@@ -3,6 +3,7 @@ import importlib.util
 import logging
 import re
 import sys
+from functools import partial
 
 import mujoco
 import pytest
@@ -13,6 +14,7 @@ from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import ARRAY_FIELDS
 from onlooker.envs.expert import Script
 from onlooker.envs.physics.backends import make_physics
+from onlooker.envs.physics.interface import Physics
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.scene import build_model
 from onlooker.envs.simulation import Simulation
@@ -214,6 +216,18 @@ def test_cuda_work_is_ordered_with_any_stream_and_never_waits_for_the_host(task)
     torch.cuda.synchronize()
     assert not faults.any()
     assert torch.allclose(result, expected, atol=1e-4)
+
+
+def test_a_glide_in_one_call_equals_its_substeps(task):
+    whole, parts = Simulation(task, 3), Simulation(task, 3)
+    parts.physics.glide = partial(Physics.glide, parts.physics)
+    arm, start = whole.scene.arm, whole.snapshot()
+    command = Command(arm.position - 0.1, arm.quat_wxyz.roll(1, 0), torch.ones(3, dtype=torch.bool))
+    for simulation in (whole, parts):
+        for _ in range(8):
+            simulation.step(command)
+    assert torch.equal(whole.snapshot(), parts.snapshot())
+    assert not torch.equal(whole.snapshot(), start)
 
 
 def test_missing_warp_names_the_extra(pile, monkeypatch):

@@ -52,6 +52,13 @@ class Physics(ABC):
     def step(self, substeps: int, poses: bool = True) -> None:
         """Advance every world. Without `poses` that is cheaper, and leaves the poses stale."""
 
+    def glide(self, mocap: int, path: Tensor) -> None:
+        """Take a substep for each pose of a mocap body: `path` is (substeps, worlds, 3 + 4)."""
+        for substep, pose in enumerate(path, 1):
+            self.mocap_pos[:, mocap].copy_(pose[:, :3])
+            self.mocap_quat[:, mocap].copy_(pose[:, 3:])
+            self.step(1, poses=substep == len(path))
+
     @abstractmethod
     def refresh(self, mask: Tensor | None = None) -> None:
         """Recompute poses after the state was written: in the masked worlds at least, or in all."""

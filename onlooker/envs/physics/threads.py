@@ -16,6 +16,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.envs.physics.interface import Physics
 
 _NO_ROOM = [int(mujoco.mjtWarning.mjWARN_CONTACTFULL), int(mujoco.mjtWarning.mjWARN_CNSTRFULL)]
+_MOCAP_POSES = int(mujoco.mjtState.mjSTATE_MOCAP_POS) | int(mujoco.mjtState.mjSTATE_MOCAP_QUAT)
 # Enough for a geom in 32 contacts of 4 rows, at 4 doubles a row for each degree of freedom.
 _BYTES_PER_GEOM_AND_DOF = 32 * 4 * 4 * 8
 # The model fields on which the poses of bodies and geoms depend.
@@ -54,14 +55,22 @@ class ThreadedPhysics(Physics):
 
     def step(self, substeps: int, poses: bool = True) -> None:
         if substeps:  # A batch refuses none, which a rig with no latency asks for.
-            try:
-                with _log_off():
-                    self._dynamics.step(nstep=substeps)
-            except SimulationError as error:
-                self._faulty[error.ids] = True
-                self._out_of_room |= any("memory" in self._dynamics.error(i) for i in error.ids)
+            with self._noting_errors():
+                self._dynamics.step(nstep=substeps)
         if poses:
             self.refresh()
+
+    def glide(self, mocap: int, path: Tensor) -> None:
+        """In one call, so that each world is loaded once and the threads meet once."""
+        substeps, poses = len(path), path.transpose(0, 1).numpy()
+        now = np.hstack([part.flatten(1).numpy() for part in (self.mocap_pos, self.mocap_quat)])
+        control = np.repeat(now[:, None], substeps, axis=1)
+        position, quat = 3 * mocap, 3 * self.model.nmocap + 4 * mocap
+        control[..., position : position + 3] = poses[..., :3]
+        control[..., quat : quat + 4] = poses[..., 3:]
+        with self._noting_errors():
+            self._dynamics.rollout(substeps, control, _MOCAP_POSES, record=())
+        self.refresh()
 
     def refresh(self, mask: Tensor | None = None) -> None:
         worlds = None if mask is None else np.flatnonzero(mask.numpy())
@@ -87,6 +96,15 @@ class ThreadedPhysics(Physics):
                 f"The simulation ran out of room for contacts in its {model.narena} bytes. "
                 f'Set <size memory="{math.ceil(needed / 2**20)}M"/> in the model.'
             )
+
+    @contextmanager
+    def _noting_errors(self) -> Iterator[None]:
+        try:
+            with _log_off():
+                yield
+        except SimulationError as error:
+            self._faulty[error.ids] = True
+            self._out_of_room |= any("memory" in self._dynamics.error(i) for i in error.ids)
 
     def _collect_warnings(self) -> None:
         counts = self._dynamics.warning[..., 1]

@@ -49,15 +49,15 @@ class Panda:
         self._physics, self._rig = physics, rig
         model, device = physics.model, physics.device
         self._tcp = model.body("panda_hand_tcp").id
-        target = model.body("panda_target").mocapid[0]
+        self._target = int(model.body("panda_target").mocapid[0])
         first_joint = model.joint(panda.JOINT_NAMES[0]).qposadr[0]
         first_finger = model.joint(panda.FINGER_JOINT_NAMES[0]).qposadr[0]
         first_drive = model.actuator(panda.FINGER_JOINT_NAMES[0]).id
         self.joints = physics.qpos[:, first_joint : first_joint + 7]
         self._fingers = physics.qpos[:, first_finger : first_finger + 2]
         self._finger_force = physics.ctrl[:, first_drive : first_drive + 2]
-        self._target_position = physics.mocap_pos[:, target]
-        self._target_quat = physics.mocap_quat[:, target]
+        self._target_position = physics.mocap_pos[:, self._target]
+        self._target_quat = physics.mocap_quat[:, self._target]
 
         self._workspace = torch.tensor([rig.arm.workspace_low, rig.arm.workspace_high]).to(device)
         self._ready = torch.tensor(READY_JOINTS, device=device)
@@ -108,10 +108,7 @@ class Panda:
         share = ((self._substep_ends[:, None, None] - late) / (self.substeps - late)).clamp(min=0)
         path = start + share * (goal - start)
         self._drive_gripper(command.grasp)
-        for substep, target in enumerate(path, 1):
-            self._target_position.copy_(target[:, :3])
-            self._target_quat.copy_(target[:, 3:])
-            self._physics.step(1, poses=substep == self.substeps)
+        self._physics.glide(self._target, path)
 
     def _limited(self, command: Command) -> tuple[Tensor, Tensor]:
         arm, hand, last = self._rig.arm, self.position, self._target_position.float()
