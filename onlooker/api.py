@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
     from onlooker.workflows.segment import SegmentResult
+    from onlooker.workflows.speed.timing import SpeedBench
     from onlooker.workflows.training_result import TrainResult
 
 Device = Literal["auto", "cpu", "cuda"]
@@ -533,8 +534,9 @@ def bench(
     resume: bool = False,
     tasks: Sequence[str] | None = None,
     methods: Sequence[str] | None = None,
+    against: str | Path | None = None,
     progress: Progress = silent,
-) -> MugBench | TrackBench | GordonBench | GeneratorBench:
+) -> MugBench | TrackBench | GordonBench | GeneratorBench | SpeedBench:
     """Train and measure a method beside its baselines, in one run."""
     from onlooker.workflows.bench import bench
 
@@ -551,6 +553,7 @@ def bench(
         progress,
         tasks=_names(tasks or ()),
         methods=_names(methods or ()),
+        against=_optional_path(against),
     )
 
 

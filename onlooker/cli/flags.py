@@ -402,17 +402,19 @@ class Bench(Command):
     """Train and measure a method beside its baselines."""
 
     name: Annotated[Positional[str], arg(metavar="NAME")]
-    """The benchmark: gordon, mug, track or generator."""
+    """The benchmark: gordon, mug, track, generator, step, maniskill, sb3, scale or teach."""
     out: Annotated[Path | None, arg(metavar="RUN")] = None
     """The run folder, by default one under runs/."""
     steps: Annotated[int | None, arg(metavar="INT")] = None
-    """For gordon and mug: each method's budget of control steps."""
+    """Each method's budget of control steps. Not for track, generator or teach."""
     minutes: Annotated[float | None, arg(metavar="FLOAT")] = None
     """For gordon, track and generator: each method's budget of time."""
     tasks: Annotated[list[str] | None, arg(metavar="TASK...")] = None
     """For gordon: only these tasks."""
     methods: Annotated[list[str] | None, arg(metavar="NAME...")] = None
     """For gordon: only these methods."""
+    against: Annotated[Path | None, arg(metavar="DIR")] = None
+    """For teach: a checkout of another version, to be timed as the baseline."""
     motions: Motions = None
     episodes: int = 200
     """Episodes for each figure."""

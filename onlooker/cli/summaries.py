@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult
     from onlooker.workflows.segment import SegmentResult
+    from onlooker.workflows.speed.timing import SpeedBench
     from onlooker.workflows.training_result import TrainResult
 
 _MUGS_SHOWN = 10
@@ -75,7 +76,11 @@ def evaluation(
     return lines
 
 
-def benchmark(result: MugBench | TrackBench | GordonBench | GeneratorBench) -> list[str]:
+def benchmark(
+    result: MugBench | TrackBench | GordonBench | GeneratorBench | SpeedBench,
+) -> list[str]:
+    if hasattr(result, "timings"):
+        return _speed_benchmark(cast("SpeedBench", result))
     if hasattr(result, "table"):
         return [*result.table.splitlines(), result.machine]
     if hasattr(result, "decoders"):
@@ -97,6 +102,26 @@ def benchmark(result: MugBench | TrackBench | GordonBench | GeneratorBench) -> l
         ),
         result.machine,
     ]
+
+
+def _speed_benchmark(result: SpeedBench) -> list[str]:
+    lines = []
+    for each in result.timings:
+        parts = [f"{each.seconds:.2f} s"]
+        parts += [f"{each.cpu_seconds:.2f} s of CPU"] if each.cpu_seconds > 0 else []
+        parts += [f"{each.steps:,} steps"] if each.steps else []
+        parts += [] if each.success_rate is None else [f"{each.success_rate:.1%} succeed"]
+        parts += [] if each.added_mib is None else [f"{each.added_mib:.0f} MiB more"]
+        lines.append(f"{each.name}: {', '.join(parts)}")
+    if result.ratio > 0:
+        by_cpu = f", and {result.cpu_ratio:.2f} by CPU time" if result.cpu_ratio > 0 else ""
+        lines.append(
+            f"{result.ours:,.0f} {result.unit}, beside {result.baseline:,.0f}: "
+            f"{result.ratio:.2f} times as fast{by_cpu}."
+        )
+    else:
+        lines.append(f"There is no ratio of {result.unit}, since a run fell short of that.")
+    return [*lines, f"{result.machine}, {_count(result.threads, 'thread')}"]
 
 
 def _mug_benchmark(result: MugBench) -> list[str]:

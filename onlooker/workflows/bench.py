@@ -10,6 +10,8 @@ from onlooker.workflows.baselines.bench import GordonBench, bench_gordon
 from onlooker.workflows.errands.bench import GENERATOR, GeneratorBench, bench_generator
 from onlooker.workflows.motion.bench import TrackBench, bench_track
 from onlooker.workflows.mug.bench import MugBench, bench_mug
+from onlooker.workflows.speed.choosing import SPEEDS, bench_speed, refuse_flags
+from onlooker.workflows.speed.timing import SpeedBench
 from onlooker.workflows.task_flags import check_flags
 
 GORDON = "gordon"
@@ -28,11 +30,12 @@ def bench(
     progress: Progress,
     tasks: Sequence[str] = (),
     methods: Sequence[str] = (),
-) -> MugBench | TrackBench | GordonBench | GeneratorBench:
-    if name not in (MUG, TRACK, GORDON, GENERATOR):
-        raise OnlookerError(
-            f"There is no benchmark {name!r}. Choose one of: {MUG}, {TRACK}, {GORDON}, {GENERATOR}."
-        )
+    against: Path | None = None,
+) -> MugBench | TrackBench | GordonBench | GeneratorBench | SpeedBench:
+    if name not in (names := (MUG, TRACK, GORDON, GENERATOR, *SPEEDS)):
+        raise OnlookerError(f"There is no benchmark {name!r}. Choose one of: {', '.join(names)}.")
+    if against is not None and name != "teach":
+        raise OnlookerError(f"--against is for teach, and not for {name}. Drop it.")
     if name == GORDON:
         check_flags(name, motions=motions)
         return bench_gordon(
@@ -40,6 +43,9 @@ def bench(
         )
     if tasks or methods:
         raise OnlookerError(f"--tasks and --methods are for {GORDON}, and not for {name}.")
+    if name in SPEEDS:
+        refuse_flags(name, device, minutes=minutes, motions=motions or None, resume=resume or None)
+        return bench_speed(name, out, steps, against, episodes, seed, progress)
     if name == GENERATOR:
         check_flags(name, steps=steps, motions=motions)
         return bench_generator(out, minutes, episodes, seed, device, resume, progress)
