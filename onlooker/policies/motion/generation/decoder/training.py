@@ -19,7 +19,7 @@ from onlooker.policies.networks import seeded
 
 _BATCH, _RATE = 768, 2e-3
 # Each phase's share of the time, its steps, and the share of plain moves in a batch.
-_PHASES = {"general": (0.1, 1500, 0.5), "errands": (0.9, 14000, 0.08)}
+_PHASES = {"general": (0.1, 500, 0.5), "errands": (0.9, 4500, 0.08)}
 # It will be shown its own tokens, which are a little off.
 _BODY_NOISE, _STRIDE_NOISE = 0.12, 1.5
 _LEVELS_BLUR, _BODY_WEIGHT = 0.8, 12.0
