@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import tyro
 
 import onlooker
-from onlooker.cli import flags, summaries
+from onlooker.cli import flags, summaries, torchrun
 from onlooker.cli.output import JsonOutput, say
 from onlooker.cli.progress import shown_progress
 from onlooker.core.errors import OnlookerError
@@ -59,7 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
     def fail(message: str, code: int) -> int:
         say(message, sys.stderr)
-        if json_output:
+        if json_output and not torchrun.follows():
             json_output.write({"error": message})
         return code
 
@@ -71,7 +71,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return fail("The arguments are not valid. Add --help to see what they can be.", BAD_INPUT)
     entry = next(entry for entry in COMMANDS.values() if entry.flags is type(command))
     try:
-        result = _call(entry.function, command)
+        if torchrun.follows():
+            torchrun.follow(command)
+            return 0
+        with torchrun.leading(command):
+            result = _call(entry.function, command)
     except OnlookerError as error:
         return fail(str(error), BAD_INPUT)
     except ImportError as error:

@@ -72,9 +72,13 @@ class Probe:
             number = ROUNDS.index(int(self._looks))
             self._found[number] = torch.tensor(self._correct(self._seed + number))
 
+    def weights(self) -> dict[str, Tensor]:
+        """All that `look` may change in the reward."""
+        return self._reward.state_dict()
+
     def state_dict(self) -> dict[str, Tensor]:
         own = {name: getattr(self, f"_{name}") for name in ("boxes", "stage", "looks", "found")}
-        weights = {f"reward.{name}": part for name, part in self._reward.state_dict().items()}
+        weights = {f"reward.{name}": part for name, part in self.weights().items()}
         return {f"probe.{name}": part for name, part in (own | weights).items()}
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:

@@ -7,6 +7,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
+from onlooker.policies import team
+
 # Inputs arrive roughly scaled. One that has hardly varied yet must not be blown up when it does.
 _VARIANCE_FLOOR = 0.04
 
@@ -56,9 +58,9 @@ class Normalizer(nn.Module):
     def update(self, values: Tensor, belongs: Tensor) -> None:
         """Take in samples (batch, width) for the heads that `belongs` (heads, batch) marks."""
         weights = belongs.float()[:, None]
-        count = weights.sum(-1, keepdim=True)
-        shift = weights @ values / count.clamp(min=1) - self.mean
-        spread = weights @ (values - self.mean).square() / count.clamp(min=1)
+        count = team.summed(weights.sum(-1, keepdim=True))
+        shift = team.summed(weights @ values) / count.clamp(min=1) - self.mean
+        spread = team.summed(weights @ (values - self.mean).square()) / count.clamp(min=1)
         share = count / (self.count + count).clamp(min=1)
         self.variance.lerp_(spread, share).sub_((share * shift).square())
         self.mean += share * shift

@@ -10,6 +10,7 @@ import torch
 from torch import Tensor
 
 from onlooker.envs.physics.replay import Replay
+from onlooker.policies import team
 from onlooker.policies.checkpoint import load_optimizer_tensors, optimizer_tensors
 from onlooker.policies.networks import ActorCritic
 
@@ -76,8 +77,9 @@ class Ppo:
         self.model, self._environment, self.settings = model, environment, settings
         self._generator, self.rollout_steps = generator, settings.rollout_steps
         rate = torch.tensor(settings.learning_rate, device=generator.device)
+        self._parameters = list(model.parameters())
         self.optimizer = torch.optim.Adam(
-            model.parameters(), rate, fused=True, capturable=rate.is_cuda
+            self._parameters, rate, fused=True, capturable=rate.is_cuda
         )
         self._replay_step = Replay(self._step, generator)
         self._replay_improve = Replay(self._improve, generator)
@@ -96,7 +98,7 @@ class Ppo:
         belongs = (flat.head == heads[:, None]) & flat.counts
         self._learn(flat, advantage.flatten(), target.flatten(), belongs)
         self.model.normalizer.update(flat.features, belongs)
-        return [(belongs * flat.reward).sum(1) / belongs.sum(1)]
+        return [team.summed((belongs * flat.reward).sum(1)) / team.summed(belongs.sum(1))]
 
     def optimizer_state(self) -> dict[str, Tensor]:
         return optimizer_tensors(self.optimizer)
@@ -131,8 +133,10 @@ class Ppo:
     def _learn(self, flat: _Rollout, advantage: Tensor, target: Tensor, belongs: Tensor) -> None:
         settings, model = self.settings, self.model
         count = belongs.sum(1, keepdim=True)
-        mean = (belongs * advantage).sum(1, keepdim=True) / count.clamp(min=1)
-        variance = (belongs * (advantage - mean).square()).sum(1, keepdim=True) / count.clamp(min=1)
+        in_all = team.summed(count).clamp(min=1)
+        mean = team.summed((belongs * advantage).sum(1, keepdim=True)) / in_all
+        squares = (belongs * (advantage - mean).square()).sum(1, keepdim=True)
+        variance = team.summed(squares) / in_all
         # Each head goes round its own samples in a random order.
         keys = torch.rand(belongs.shape, generator=self._generator, device=belongs.device)
         order = (keys + ~belongs).argsort(1)
@@ -175,7 +179,8 @@ class Ppo:
         loss = loss - settings.entropy * model.log_std.sum(-1)
         self.optimizer.zero_grad()
         (loss * weight).mean(1).sum().backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), self.settings.max_gradient_norm)
+        team.average_in_place([p.grad for p in self._parameters if p.grad is not None])
+        torch.nn.utils.clip_grad_norm_(self._parameters, settings.max_gradient_norm)
         self.optimizer.step()
 
 

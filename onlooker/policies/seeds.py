@@ -20,6 +20,11 @@ def evaluation_seed(seed: int) -> int:
     return _stream(seed, _EVALUATION)
 
 
+def follower_seed(leaders: int, rank: int, iteration: int) -> int:
+    """For a process that would otherwise repeat the leader's draws, or its own before a resume."""
+    return int(np.random.SeedSequence([leaders, rank, iteration]).generate_state(1)[0])
+
+
 def _stream(seed: int, purpose: int) -> int:
     check_seed(seed)
     return int(np.random.SeedSequence([seed, purpose]).generate_state(1)[0])

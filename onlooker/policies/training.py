@@ -7,7 +7,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, Protocol
@@ -16,10 +16,13 @@ import torch
 from torch import Tensor
 from torch.utils.tensorboard import SummaryWriter
 
+from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
+from onlooker.policies import team
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Environment, Ppo, PpoSettings
+from onlooker.policies.seeds import follower_seed
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
 _CHECKPOINT_SECONDS, _SHARE_FOR_SAVING = 15.0, 0.03
@@ -58,7 +61,10 @@ class Lesson(Environment, Protocol):
         """Up to 1, which is the whole task."""
 
     def review(self) -> tuple[list[int], list[int]]:
-        """Between rollouts: how many attempts at each part were done, and how many ended."""
+        """Between rollouts: how many attempts at each part were done, and how many ended.
+
+        In a team, these are the sums over its processes.
+        """
 
     def state_dict(self) -> dict[str, Tensor]: ...
 
@@ -90,7 +96,11 @@ class TrainingRecord:
 
 
 class Trainer:
-    """Continues from the run's checkpoint where there is one. The learner is PPO by default."""
+    """Continues from the run's checkpoint where there is one. The learner is PPO by default.
+
+    In a team, the leader's checkpoint serves all: the others' worlds start as copies of its own,
+    and part from them by drawing other random numbers.
+    """
 
     def __init__(
         self, lesson: Lesson, run: Path, schedule: Schedule, learner: Learner | None = None
@@ -104,6 +114,7 @@ class Trainer:
         self.record = TrainingRecord()
         if (run / CHECKPOINT_FILE).exists():
             self._load()
+        self._line_up()
 
     @property
     def last_iteration(self) -> int:
@@ -114,39 +125,67 @@ class Trainer:
 
     def train(self, seconds: float, progress: Progress) -> None:
         """Train for at most `seconds` more. A kill loses the work since the last save."""
-        record, started = self.record, time.monotonic()
+        with interrupt_deferred() as caught:
+            with self._open_log() as log:
+                finished = self._train(seconds, progress, log, caught)
+            self._save()
+        if not finished:
+            raise KeyboardInterrupt
+        progress("train", 1.0, f"{self.record.steps:,} steps")
+
+    def _train(
+        self, seconds: float, progress: Progress, log: SummaryWriter | None, caught: list[int]
+    ) -> bool:
+        """False if any process of the team was interrupted. All stop at the same iteration."""
+        record, started, interrupted = self.record, time.monotonic(), False
         earlier, next_save = record.seconds, started + _CHECKPOINT_SECONDS
         durations: deque[float] = deque(maxlen=100)
+        while True:
+            began, wanted = time.monotonic(), self.last_iteration - len(record.history)
+            affordable = _affordable(wanted, started + seconds - began, durations)
+            left, may_go_on = team.least(affordable, not (interrupted or caught))
+            if left < 1 or not may_go_on:
+                return bool(may_go_on)
+            entry = self._iterate(self._schedule.rate_scale(len(record.history), left))
+            record.seconds = entry["seconds"] = earlier + time.monotonic() - started
+            if log:
+                _log(log, entry, self._lesson.parts)
+            try:
+                self._report(progress, left)
+            except KeyboardInterrupt:
+                interrupted = True
+            if log and (now := time.monotonic()) > next_save:
+                log.flush()
+                self._save()
+                wait = (time.monotonic() - now) / _SHARE_FOR_SAVING
+                next_save = now + max(wait, _CHECKPOINT_SECONDS)
+            durations.append(time.monotonic() - began)
+
+    def _open_log(self) -> SummaryWriter | nullcontext[None]:
+        if not team.leads():
+            return nullcontext()
         # Entries logged after the checkpoint, before a kill, are superseded.
-        with SummaryWriter(str(self._run / "tensorboard"), purge_step=record.steps + 1) as log:
-            while (left := self.last_iteration - len(record.history)) > 0:
-                began = time.monotonic()
-                left = _affordable(left, started + seconds - began, durations)
-                if left < 1:
-                    break
-                try:
-                    with interrupt_deferred():
-                        entry = self._iterate(self._schedule.rate_scale(len(record.history), left))
-                        record.seconds = entry["seconds"] = earlier + time.monotonic() - started
-                        _log(log, entry, self._lesson.parts)
-                    self._report(progress, left)
-                except KeyboardInterrupt:
-                    self._save()
-                    raise
-                if (now := time.monotonic()) > next_save:
-                    log.flush()
-                    self._save()
-                    wait = (time.monotonic() - now) / _SHARE_FOR_SAVING
-                    next_save = now + max(wait, _CHECKPOINT_SECONDS)
-                durations.append(time.monotonic() - began)
-        self._save()
-        progress("train", 1.0, f"{record.steps:,} steps")
+        return SummaryWriter(str(self._run / "tensorboard"), purge_step=self.record.steps + 1)
+
+    def _line_up(self) -> None:
+        """Start every process of a team from the leader's networks, on its own random numbers."""
+        team.summon(self._run)
+        made, generator = len(self.record.history), self._worlds.generator
+        fewest, minus_most = team.least(made, -made)
+        if fewest != -minus_most:
+            raise OnlookerError(
+                f"The processes read different checkpoints from {self._run}. Put --out on a file "
+                "system that the machines share."
+            )
+        team.copy_leaders(self._lesson.model.state_dict().values())
+        if not team.leads():
+            generator.manual_seed(follower_seed(generator.initial_seed(), team.rank(), made))
 
     def _iterate(self, rate_scale: float) -> dict[str, Any]:
         record = self.record
         reward, difficulty = self._learner.iterate(rate_scale).tolist(), self._lesson.difficulty
         done, ended = self._lesson.review()
-        record.steps += self._worlds.num_worlds * self._learner.rollout_steps
+        record.steps += team.size() * self._worlds.num_worlds * self._learner.rollout_steps
         entry = {
             "iteration": len(record.history) + 1,
             "steps": record.steps,
@@ -186,6 +225,8 @@ class Trainer:
         progress("train", made / (made + left), note)
 
     def _save(self) -> None:
+        if not team.leads():
+            return
         parts = {
             "policy": self._lesson.model.state_dict(),
             "optimizer": self._learner.optimizer_state(),
@@ -215,15 +256,19 @@ def _affordable(wanted: int, seconds: float, durations: Sequence[float]) -> int:
 
 
 @contextmanager
-def interrupt_deferred() -> Iterator[None]:
-    """Hold Ctrl-C back until the block ends, so that no half-made iteration is ever saved."""
-    if threading.current_thread() is not threading.main_thread():
-        yield
-        return
+def interrupt_deferred() -> Iterator[list[int]]:
+    """Hold Ctrl-C back until the block ends, so that no half-made iteration is ever saved.
+
+    The list is empty until it has been pressed.
+    """
     caught: list[int] = []
+    ignored = signal.getsignal(signal.SIGINT) is signal.SIG_IGN
+    if ignored or threading.current_thread() is not threading.main_thread():
+        yield caught
+        return
     previous = signal.signal(signal.SIGINT, lambda number, _: caught.append(number))
     try:
-        yield
+        yield caught
     finally:
         signal.signal(signal.SIGINT, previous)
     if caught:

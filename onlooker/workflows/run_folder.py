@@ -24,8 +24,10 @@ from onlooker.core.files import (
 )
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import rig_from_dict
+from onlooker.envs.tasks import MUG, TRACK, table_tasks
 from onlooker.perception.live.things import OBJECTS_FILE
 from onlooker.perception.store import Episode
+from onlooker.policies import team
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
 
@@ -112,7 +114,8 @@ def open_run(
     motion_files = [str(path.resolve()) for path in motions] or None
 
     if resume:
-        config = _read_config(run)
+        config = read_config(run)
+        _require_shareable(config)
         # A seed of 0 is the default, and so says nothing.
         asked = {"task": task, "seed": seed or None, "num_envs": num_envs, "steps": steps}
         _require_same(run, config, asked | {"demos_from": demos, "reward_from": reward})
@@ -146,6 +149,7 @@ def open_run(
         motion_files,
         without_defaults(inputs or {}),
     )
+    _require_shareable(config)
     if not (run / LOCK_NAME).exists():
         _require_empty(run)  # Before a lock file is left in somebody's own folder.
     with locked_folder(run):
@@ -210,7 +214,7 @@ def _default_folder(task: str, resume: bool) -> Path:
     return numbered(max(used, 1) if resume else used + 1)
 
 
-def _read_config(run: Path) -> RunConfig:
+def read_config(run: Path) -> RunConfig:
     if not (run / CONFIG_JSON).is_file():
         raise OnlookerError(
             f"{run} holds no run to resume. Name the run's folder with --out, or drop --resume."
@@ -229,6 +233,22 @@ def _write_config(run: Path, config: RunConfig) -> None:
     versions["python"] = platform.python_version()
     saved = {"format_version": FORMAT_VERSION, **asdict(config)}
     write_json(run / CONFIG_JSON, saved | {"demos": DEMOS, "versions": versions})
+
+
+def _require_shareable(config: RunConfig) -> None:
+    if team.size() == 1:
+        return
+    tasks = [*table_tasks(), MUG, TRACK]
+    if config.task not in tasks:
+        raise OnlookerError(
+            f"{config.task} trains in one process. Run it without torchrun, which is for: "
+            f"{', '.join(tasks)}."
+        )
+    for name in ("method", "learner"):
+        if name in config.inputs:
+            raise OnlookerError(
+                f"The {name} {config.inputs[name]} trains in one process. Run it without torchrun."
+            )
 
 
 def _require_same(run: Path, config: RunConfig, asked: dict[str, object]) -> None:

@@ -16,6 +16,7 @@ from onlooker.graph_reward.learning import LearnedReward
 from onlooker.graph_reward.look_alikes import named_as_stages
 from onlooker.graph_reward.probe import Probe
 from onlooker.graph_reward.reward import GraphReward
+from onlooker.policies import team
 from onlooker.policies.library import POLICY_FILE
 from onlooker.policies.manipulation.ledger import Demos
 from onlooker.policies.ppo import PpoSettings
@@ -48,16 +49,22 @@ def finish_run(
         _log.warning("%s is left out: %s.", name, why)
     for name, why in learned.audit.get("ignored_objects", {}).items():
         _log.warning("There is no stage for %s: %s.", name, why)
-    reward, demos = learned.reward, demos_of(run, learned)
     progress("train", 0.0, f"building {config.num_envs} worlds")
-    probe = Probe(reward, demos, config.seed)
-    pupil = venue.pupil(run, config, reward, demos, probe)
+    pupil, probe = pupil_for(venue, run, config, learned)
 
     def report(run: Path) -> Path:
-        _keep_probed(run, reward.cpu(), probe)
+        _keep_probed(run, learned.reward.cpu(), probe)
         return write_report(run)
 
     return school(venue, pupil, run, config, started, minutes, episodes, progress, report)
+
+
+def pupil_for(
+    venue: Venue, run: Path, config: RunConfig, learned: LearnedReward
+) -> tuple[Pupil, Probe]:
+    demos = demos_of(run, learned)
+    probe = Probe(learned.reward, demos, config.seed)
+    return venue.pupil(run, config, learned.reward, demos, probe), probe
 
 
 def demos_of(run: Path, learned: LearnedReward) -> Demos:
@@ -82,12 +89,7 @@ def school(
     write_report: Callable[[Path], Path],
 ) -> TrainResult:
     """Whatever the pupil is paid, it gets the same learner, budget and test."""
-    learner = _learner(pupil, config)
-    schedule = Schedule()
-    if config.steps is not None:
-        rollout = (learner or PpoSettings()).rollout_steps * config.num_envs
-        schedule = Schedule(max_iterations=max(config.steps // rollout, 1))
-    trainer = Trainer(pupil.lesson, run, schedule, learner)
+    trainer = trainer_for(pupil, run, config)
     trainer.train(seconds_left(started, minutes), progress)
     record, policy = trainer.record, run / POLICY_FILE
     write_result(run / TRAINING_JSON, record)
@@ -115,6 +117,14 @@ def school(
         scene=run / SCENE_FILE if config.task == OWN else None,
         mean_score=found.mean_score,
     )
+
+
+def trainer_for(pupil: Pupil, run: Path, config: RunConfig) -> Trainer:
+    learner, schedule = _learner(pupil, config), Schedule()
+    if config.steps is not None:
+        rollout = (learner or PpoSettings()).rollout_steps * config.num_envs * team.size()
+        schedule = Schedule(max_iterations=max(config.steps // rollout, 1))
+    return Trainer(pupil.lesson, run, schedule, learner)
 
 
 def _learner(pupil: Pupil, config: RunConfig) -> Learner | None:

@@ -19,6 +19,10 @@ _WARM_UP_CALLS = 2
 _recording: ContextVar[Replay | None] = ContextVar("recording", default=None)
 
 
+def is_recording() -> bool:
+    return _recording.get() is not None
+
+
 def between_graphs(work: Callable[[], None]) -> None:
     """Do `work` now or, while a function is being recorded, at this point of every replay."""
     replay = _recording.get()
@@ -81,7 +85,8 @@ class Replay:
     def _begin_graph(self) -> None:
         self._graph = torch.cuda.CUDAGraph()
         self._graph.register_generator_state(self._generator)
-        self._graph.capture_begin(self._pool)
+        # NCCL's own thread asks the device about earlier work, which must not spoil the recording.
+        self._graph.capture_begin(self._pool, capture_error_mode="thread_local")
 
     def _end_graph(self) -> None:
         self._graph.capture_end()

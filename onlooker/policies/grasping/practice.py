@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from onlooker.envs.mugs.worlds import MugState, MugWorlds
+from onlooker.policies import team
 from onlooker.policies.grasping.control import Belief, Control, Hand, Memory
 from onlooker.policies.grasping.reward import grasp_reward
 from onlooker.policies.ppo import Observation, Outcome
@@ -81,7 +82,7 @@ class GraspPractice:
     def review(self) -> tuple[list[int], list[int]]:
         worlds = self.worlds
         worlds.physics.check_capacity()
-        done, ended = self._tally.int().tolist()
+        done, ended = team.summed(self._tally).int().tolist()
         self._tally.zero_()
         if sum(done) > _HARDER_ABOVE * sum(ended):
             worlds.spread = min(worlds.spread + _HARDER_BY, 1.0)

@@ -46,10 +46,37 @@ def train_student(
         progress,
         reader_effort,
     )
+    control, record = train_teacher(
+        run,
+        rig,
+        seed=seed,
+        device=device,
+        num_worlds=num_worlds,
+        seconds=deadline - time.monotonic(),
+        progress=progress,
+        frames=frames,
+        schedule=schedule,
+    )
+    return Student(reader, control), record
+
+
+def train_teacher(
+    run: Path,
+    rig: Rig,
+    *,
+    seed: int,
+    device: str,
+    num_worlds: int,
+    seconds: float,
+    progress: Progress,
+    frames: Frames | None = None,
+    schedule: Schedule = SCHEDULE,
+) -> tuple[Control, TrainingRecord]:
+    deadline = time.monotonic() + seconds
     progress("train", 0.0, f"building {num_worlds} worlds")
     worlds = MugWorlds(generate_mugs(_MUGS, seed), num_worlds, seed=seed, device=device, rig=rig)
     with seeded(seed):
-        control = Control(rig, frames)
+        control = Control(rig, frames or Frames())
     trainer = Trainer(GraspPractice(control, worlds), run, schedule)
     trainer.train(deadline - time.monotonic(), progress)
-    return Student(reader, control), trainer.record
+    return control, trainer.record

@@ -14,6 +14,7 @@ from torch import Tensor
 from onlooker.envs.rotations import yaw_quat
 from onlooker.envs.simulation import ArmWorlds
 from onlooker.graph_reward.probe import Probe
+from onlooker.policies import team
 from onlooker.policies.manipulation.memory import LEARNED, Memory
 from onlooker.policies.manipulation.shaping import stage_reward
 from onlooker.policies.manipulation.sight import Sight
@@ -100,15 +101,23 @@ class Practice:
 
     def review(self) -> tuple[list[int], list[int]]:
         self.worlds.check_capacity()
-        done, ended = self._tally.clone()
+        done, ended = team.summed(self._tally).clone()
         self._tally.zero_()
         self._need.lerp_(1 - done / ended.clamp(min=1), ended / (ended + 100))
         self._draw_new_scenes()
         if self._probe:
+            self._show(self._probe)
+        return done.int().tolist(), ended.int().tolist()
+
+    def _show(self, probe: Probe) -> None:
+        """In a team the leader's worlds are probed, and its corrected reward serves all."""
+        checks = len(probe.findings)
+        if team.leads():
             now = self._policy.recall(self._memory)
             acting = torch.where(now.phase == LEARNED, now.stage, -1)
-            self._probe.look(now.centers, now.sizes, yaw_quat(now.yaws), acting)
-        return done.int().tolist(), ended.int().tolist()
+            probe.look(now.centers, now.sizes, yaw_quat(now.yaws), acting)
+        if team.least(len(probe.findings) == checks) == [False]:
+            team.copy_leaders(probe.weights().values())
 
     def _rows(self, memory: Tensor) -> Tensor:
         snapshot = self.worlds.snapshot()

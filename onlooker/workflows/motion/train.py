@@ -16,9 +16,10 @@ from onlooker.envs.tasks import TRACK
 from onlooker.policies.library import POLICY_FILE
 from onlooker.policies.motion.files import load_motion, save_motion
 from onlooker.policies.motion.tracking.evaluation import evaluate_tracker, unseen_motions
-from onlooker.policies.motion.tracking.export import export_tracker
+from onlooker.policies.motion.tracking.export import WholeTracker, export_tracker
 from onlooker.policies.motion.tracking.training import train_tracker
 from onlooker.policies.seeds import training_seed
+from onlooker.policies.training import TrainingRecord
 from onlooker.workflows.motion.inputs import Settings, find_motion_files, open_motions
 from onlooker.workflows.motion.motors import chosen_motors
 from onlooker.workflows.report import REPORT
@@ -66,23 +67,13 @@ def train_track(
         TRACK, out, resume, seed, device, num_envs, rig=asked, motions=files, worlds=WORLDS
     )
     with opened as (run, config):
-        given, motors = kept_motions(run, config, progress), rig_from_dict(config.rig or {}).g1
-        tracker, record = train_tracker(
-            run,
-            given,
-            seed=training_seed(config.seed),
-            device=config.device,
-            num_worlds=config.num_envs,
-            seconds=seconds_left(started, minutes or _MINUTES),
-            progress=progress,
-            motors=motors,
-        )
+        tracker, record = trained_tracker(run, config, started, minutes, progress)
         write_result(run / TRAINING_JSON, record)
         policy = run / POLICY_FILE
         progress("export", 0.0, POLICY_FILE)
         names = [Path(file).stem for file in config.motions or ()]
         source = config.source(run, record.steps) | {"motions": names}
-        export_tracker(tracker, policy, source, motors)
+        export_tracker(tracker, policy, source, rig_from_dict(config.rig or {}).g1)
         progress("export", 1.0, POLICY_FILE)
         unseen = unseen_motions(config.seed)[:episodes]
         found = evaluate_tracker(policy, unseen, episodes, config.seed, progress=progress)
@@ -102,6 +93,21 @@ def train_track(
         report=run / REPORT,
         key_part_error_m=found.key_part_error_m,
         mpjpe_m=found.mpjpe_m,
+    )
+
+
+def trained_tracker(
+    run: Path, config: RunConfig, started: float, minutes: float | None, progress: Progress
+) -> tuple[WholeTracker, TrainingRecord]:
+    return train_tracker(
+        run,
+        kept_motions(run, config, progress),
+        seed=training_seed(config.seed),
+        device=config.device,
+        num_worlds=config.num_envs,
+        seconds=seconds_left(started, minutes or _MINUTES),
+        progress=progress,
+        motors=rig_from_dict(config.rig or {}).g1,
     )
 
 

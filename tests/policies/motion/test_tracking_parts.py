@@ -257,12 +257,13 @@ def test_soap_solves_an_ill_conditioned_fit_that_adam_does_not():
         return (inputs @ weights - targets).square().mean()
 
     for rate in np.linspace(0.05, 0, 300):
-        soap.minimise(loss(ours), rate)
-        adam.param_groups[0]["lr"] = rate
+        soap.rate = adam.param_groups[0]["lr"] = rate
+        soap.minimise(loss(ours))
         adam.zero_grad()
         loss(theirs).backward()
         adam.step()
     assert loss(ours) < loss(theirs) / 10
     before = ours.detach().clone()
-    soap.minimise(loss(ours) * torch.nan, 1.0)
+    soap.rate = 1.0
+    soap.minimise(loss(ours) * torch.nan)
     assert torch.equal(ours, before)

@@ -62,7 +62,9 @@ class Daydream:
 
         # One compiled step serves all, if even the first one's inputs ask for gradients.
         bodies = [Body.of(start.qpos, start.qvel).as_leaves()]
-        action, target = (part.requires_grad_() for part in (start.last_action, start.last_target))
+        action, target = (
+            part.detach().requires_grad_() for part in (start.last_action, start.last_target)
+        )
         position, velocity = start.qpos[:, :3], start.qvel[:, :3]
         odometry = [
             torch.cat([position - lag * PERIOD * velocity, velocity], 1).requires_grad_()

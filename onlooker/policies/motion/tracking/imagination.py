@@ -6,10 +6,12 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from onlooker.envs.physics.replay import Replay
+from onlooker.policies import team
 from onlooker.policies.fusing import fused
 from onlooker.policies.motion.tracking.daydream import Daydream
 from onlooker.policies.motion.tracking.features import JOINTS, Window
-from onlooker.policies.motion.tracking.memory import Memory
+from onlooker.policies.motion.tracking.memory import Memory, Steps
 from onlooker.policies.motion.tracking.mirror import Folded
 from onlooker.policies.motion.tracking.practice import TrackingPractice
 from onlooker.policies.motion.tracking.reward import Pose, fall_margins, worth_of_staying_up
@@ -37,7 +39,11 @@ class ImaginationSettings:
 
 
 class Imagination:
-    """The practice's own network is the running average of the one that is trained here."""
+    """The practice's own network is the running average of the one that is trained here.
+
+    Acting, fitting and improving are each replayed as graphs. Which memories they get depends on
+    how many there are, so those are drawn outside.
+    """
 
     def __init__(
         self,
@@ -60,41 +66,56 @@ class Imagination:
             else (self._prediction, self._mean_reward, practice.features.goal)
         )
         self.rollout_steps = self._settings.rounds * self._settings.steps_per_round
-        self.model_error = self.imagined_reward = float("nan")
+        self.model_error = self.imagined_reward = torch.tensor(torch.nan)
+        self._replay_act, self._replay_fit, self._replay_improve = (
+            Replay(work, self._worlds.generator)
+            for work in (self._act, self._fit_model, self._improve_policy)
+        )
 
     def optimizer_state(self) -> dict[str, Tensor]:
         state = {
             f"{name}.{key}": part
             for name, soap in self._optimizers.items()
-            for key, part in soap.state.items()
+            for key, part in (soap.state | {"steps": torch.tensor(soap.steps)}).items()
         }
-        memory = self._memory.steps._asdict() | {"written": self._memory.written}
+        memory = self._memory.steps._asdict() | {"written": torch.tensor(self._memory.written)}
         return state | self._networks.state_dict() | memory
 
     def load_optimizer_state(self, tensors: dict[str, Tensor]) -> None:
         for name, part in self.optimizer_state().items():
             part.copy_(tensors[name])
+        self._memory.written = int(tensors["written"])
+        for name, soap in self._optimizers.items():
+            soap.steps = int(tensors[f"{name}.steps"])
 
     def iterate(self, rate_scale: float = 1.0) -> Tensor:
-        settings, rewards = self._settings, []
+        settings, memory, worlds, rewards = self._settings, self._memory, self._worlds, []
+        if not memory.written:  # When this was made, the others had not yet been summoned.
+            team.copy_leaders(self._networks.state_dict().values())
+        self._optimizers["model"].rate = settings.model_rate * max(rate_scale, 0.2)
+        self._optimizers["actor"].rate = settings.policy_rate * rate_scale
         for _ in range(settings.rounds):
-            rewards += [self._act() for _ in range(settings.steps_per_round)]
-            if self._memory.written > settings.window:
-                self._fit_model(settings.model_rate * max(rate_scale, 0.2))
-            if self._memory.written > settings.warm_up_rounds * settings.steps_per_round:
-                self._improve_policy(settings.policy_rate * rate_scale)
-        return torch.stack(rewards).mean()[None]
+            for _ in range(settings.steps_per_round):
+                step = Steps(*self._replay_act())
+                memory.keep(step)
+                rewards.append(step.reward.mean())
+            if memory.written > settings.window:
+                count = round(settings.model_batch * worlds.num_worlds)
+                (self.model_error,) = self._replay_fit(*memory.runs(count, settings.window + 1))
+            if memory.written > settings.warm_up_rounds * settings.steps_per_round:
+                count = round(settings.policy_batch * worlds.num_worlds)
+                (self.imagined_reward,) = self._replay_improve(*memory.starts(count))
+        return team.summed(torch.stack(rewards).mean()[None]) / team.size()
 
     @torch.no_grad()
-    def _act(self) -> Tensor:
+    def _act(self) -> Steps:
         worlds, seen = self._worlds, self._normalizer(self._practice.observe().features)[0]
         noise = 2 * self._settings.exploration * worlds.uniform(1) * worlds.normal(JOINTS)
         return self._memory.take_step(self._actor(seen) + noise)
 
-    def _fit_model(self, rate: float) -> None:
+    def _fit_model(self, *columns: Tensor) -> list[Tensor]:
         settings, folded = self._settings, self.world_model.network.folded()
-        count = round(settings.model_batch * self._worlds.num_worlds)
-        run = self._memory.runs(count, settings.window + 1)
+        run = Steps(*columns)
         first, *later = (Body(*parts) for parts in zip(*Body.of(run.qpos, run.qvel), strict=True))
         dynamics = self._practice.dynamics_at(run.frame, run.dynamics[0])
         body, loss = first.as_leaves(), torch.zeros((), device=run.qpos.device)
@@ -102,8 +123,8 @@ class Imagination:
             controls = (run.target[step], run.last_target[step], dynamics[step])
             body, error = self._predict(body, controls, folded, later[step])
             loss = loss + (error * unbroken).mean() / settings.window
-        self._optimizers["model"].minimise(loss, rate)
-        self.model_error = loss.item()
+        self._optimizers["model"].minimise(loss)
+        return [loss.detach().clone()]
 
     def _prediction(
         self, body: Body, controls: tuple[Tensor, ...], folded: tuple[Folded, Tensor], true: Body
@@ -111,9 +132,8 @@ class Imagination:
         body = self.world_model(body, *controls, folded)
         return body, self.world_model.error(body, true)
 
-    def _improve_policy(self, rate: float) -> None:
-        settings, practice = self._settings, self._practice
-        start = self._memory.starts(round(settings.policy_batch * self._worlds.num_worlds))
+    def _improve_policy(self, *columns: Tensor) -> list[Tensor]:
+        settings, practice, start = self._settings, self._practice, Steps(*columns)
         ahead = torch.arange(settings.horizon + 1, device=start.frame.device)[:, None]
         frames = practice.references.later(start.frame, ahead)
         wanted = practice.references.at(frames)
@@ -125,11 +145,11 @@ class Imagination:
         dynamics = practice.dynamics_at(frames, start.dynamics)
         bodies, actions = self._imagine(self._actor, start, goals, dynamics, self._worlds.generator)
         value = self._value(Pose(*bodies[:3]), wanted, actions)
-        self._optimizers["actor"].minimise(-value, rate)
-        self.imagined_reward = value.item()
+        self._optimizers["actor"].minimise(-value)
         pairs = zip(practice.actor.parameters(), self._actor.parameters(), strict=True)
         for average, trained in pairs:
             average.detach().lerp_(trained.detach(), 1 - settings.averaging)
+        return [value.detach()]
 
     def _mean_reward(self, poses: Pose, wanted: Window, actions: Tensor) -> Tensor:
         """Each step's is weighed by the chance of not having fallen before it."""

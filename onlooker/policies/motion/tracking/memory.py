@@ -32,18 +32,19 @@ class Memory:
         reward = practice.has_odometry[:, 0]
         row = (*self._before_step(), self._worlds.target, reward, practice.disturbed)
         self.steps = Steps(*(part.new_zeros(length, *part.shape) for part in row))
-        self.written = torch.zeros((), dtype=torch.long)
+        self.written = 0
 
-    def take_step(self, action: Tensor) -> Tensor:
-        """Step the practice, keep what happened, and return the mean reward."""
-        steps, slot = self.steps, int(self.written) % self._length
-        for column, values in zip(steps, self._before_step(), strict=False):
-            column[slot] = values
-        outcome = self._practice.step(action)
-        steps.target[slot], steps.disturbed[slot] = self._worlds.target, self._practice.disturbed
-        steps.reward[slot] = torch.where(outcome.counts, outcome.reward, 0)
+    def take_step(self, action: Tensor) -> Steps:
+        """Step the practice, and return what happened for `keep`."""
+        practice, before = self._practice, [part.clone() for part in self._before_step()]
+        outcome = practice.step(action)
+        reward = torch.where(outcome.counts, outcome.reward, 0)
+        return Steps._make([*before, self._worlds.target, reward, practice.disturbed])
+
+    def keep(self, step: Steps) -> None:
+        for column, values in zip(self.steps, step, strict=True):
+            column[self.written % self._length] = values
         self.written += 1
-        return steps.reward[slot].mean()
 
     def runs(self, count: int, steps: int) -> Steps:
         slots, world = self._draw(count, steps, self._length)
@@ -51,7 +52,7 @@ class Memory:
 
     def starts(self, count: int) -> Steps:
         """Recent states, drawn towards those that were still sound but soon went badly."""
-        foresight = min(_FORESIGHT, int(self.written))
+        foresight = min(_FORESIGHT, self.written)
         slots, world = self._draw(_CANDIDATES * count, foresight, self._length // 3 + foresight)
         rewards = self.steps.reward[slots, world]
         weights = (1 - rewards.amin(0)).clamp(0, 1) * (rewards[0] > _STILL_SOUND) + 1e-3
@@ -60,7 +61,7 @@ class Memory:
 
     def _draw(self, count: int, steps: int, newest: int) -> tuple[Tensor, Tensor]:
         """The slots and worlds of runs of `steps` steps that begin among the newest ones."""
-        worlds, written = self._worlds, int(self.written)
+        worlds, written = self._worlds, self.written
         first, world = (
             torch.randint(low, high, (count,), generator=worlds.generator, device=worlds.device)
             for low, high in (

@@ -9,6 +9,7 @@ from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.envs.humanoid import G1Worlds
 from onlooker.envs.rotations import quat_from_rotvec, quat_multiply
+from onlooker.policies import team
 from onlooker.policies.motion.tracking.features import JOINTS, Features, feature_mirror, rotation_of
 from onlooker.policies.motion.tracking.kinematics import Soles
 from onlooker.policies.motion.tracking.mirror import JOINT, MirroredMlp
@@ -126,7 +127,7 @@ class TrackingPractice:
 
     def review(self) -> tuple[list[int], list[int]]:
         self.worlds.physics.check_capacity()
-        done, ended = self._tally.int().tolist()
+        done, ended = team.summed(self._tally).int().tolist()
         self._tally.zero_()
         pace = 5 if done > _EARLY_ABOVE * ended else 1
         self.difficulty = min(self.difficulty + pace * _HARDER_BY, 1.0)
