@@ -1,10 +1,13 @@
 """Trains the sentence reader, and counts what it reads and refuses in held-out wording.
 
+Sentences with a word that its training never showed are also counted apart.
+
 python benchmarks/words.py CHECKPOINT [--split unseen] [--captions captions.csv] [--count 250]
 """
 
 import argparse
 import csv
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -13,9 +16,11 @@ import numpy as np
 from onlooker.envs.rooms.errand import TARGET_GROUPS
 from onlooker.envs.rooms.kinds import UNSEEN_KINDS
 from onlooker.policies.motion.generation.fitting import Job
+from onlooker.policies.motion.generation.words.lexicon import words_of
 from onlooker.policies.motion.generation.words.model import LABELS, Words
 from onlooker.policies.motion.generation.words.training import train_words
 from onlooker.policies.motion.generation.words.wording import (
+    FAULTS,
     MOVES,
     SYNONYMS,
     THING_SKILLS,
@@ -49,6 +54,10 @@ def cases(
             yield kind, [Example(writer.errand(errand, kind), skill, errand) for errand in errands]
 
 
+def tally(outcomes: Counter[str]) -> str:
+    return ", ".join(f"{outcomes[kind]} {kind}" for kind in ("right", "refused", "misread"))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkpoint", type=Path, help="trained there, unless it is finished")
@@ -62,15 +71,22 @@ def main() -> None:
     table = arguments.captions.read_text().splitlines() if arguments.captions else []
     captions = [row["caption"] for row in csv.DictReader(table)]
     words = train_words(Job("words", arguments.checkpoint, seed=arguments.seed), captions)
+    sums = {"errands": THING_SKILLS, "moves": MOVES, "faults": FAULTS}
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
     for name, examples in cases(
         arguments.split, arguments.count, arguments.seed, arguments.synonyms
     ):
         outcomes = [outcome(words, example) for example in examples]
-        counts = (f"{outcomes.count(kind)} {kind}" for kind in ("right", "refused", "misread"))
-        print(f"{name}: {', '.join(counts)}", flush=True)
+        print(f"{name}: {tally(Counter(outcomes))}", flush=True)
+        total = next((total for total, names in sums.items() if name in names), "unseen kinds")
         for example, result in zip(examples, outcomes, strict=True):
+            new = sorted(set(words_of(example.sentence)) - words.lexicon.rows.keys())
+            totals[total][result] += 1
+            totals[f"{total} with a new word"][result] += bool(new)
             if arguments.misses and result != "right":
-                print(f"    {result}: {example.sentence}")
+                print(f"    {result}: {example.sentence}", new or "")
+    for total, counts in totals.items():
+        print(f"all {total}: {tally(counts)}")
 
 
 if __name__ == "__main__":

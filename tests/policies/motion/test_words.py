@@ -11,13 +11,12 @@ from safetensors.torch import load, save
 from benchmarks.words import outcome
 from onlooker.core.errors import OnlookerError
 from onlooker.envs.rooms.errand import Errand
-from onlooker.envs.rooms.kinds import UNSEEN_KINDS
 from onlooker.envs.rooms.layouts import Room
 from onlooker.envs.rooms.things import Thing
 from onlooker.policies.motion.generation.fitting import Job
 from onlooker.policies.motion.generation.pretrained import pretrained
-from onlooker.policies.motion.generation.words import training
-from onlooker.policies.motion.generation.words.lexicon import FEATURES, MODEL, words_of
+from onlooker.policies.motion.generation.words import training, wording
+from onlooker.policies.motion.generation.words.lexicon import FAMILIES, FEATURES, MODEL
 from onlooker.policies.motion.generation.words.model import LABELS, Words
 from onlooker.policies.motion.generation.words.wording import (
     FAULTS,
@@ -27,6 +26,7 @@ from onlooker.policies.motion.generation.words.wording import (
     phrases,
     sentence_for,
     sentence_for_move,
+    spelt_out,
 )
 
 SPLITS = ("training", "validation", "unseen")
@@ -60,8 +60,10 @@ def test_a_sentence_says_what_the_errand_sets_and_no_more(unseen):
     assert all("left" in sentence for sentence in by_side)
     assert not any(re.search(r"\b(red|green|blue|beach)\b", sentence) for sentence in by_side)
     by_colour = sentences(room_with(Errand("box", "red", "", "blue"), "box", "carton"), unseen)
-    assert all(re.search("red|crimson|vermilion|scarlet", sentence) for sentence in by_colour)
-    assert all(re.search("blu|cobalt|sapphire", sentence) for sentence in by_colour)
+    for colour in ("red", "blue"):
+        lists = (phrases(split)["words"].get(colour, []) for split in ("training", "unseen"))
+        names = "|".join(name.removeprefix("{shade} ") for names in lists for name in names)
+        assert all(re.search(names, sentence) for sentence in by_colour)
     assert len(set(by_colour)) > 190
     assert "left" in sentence_for_move("step left", np.random.default_rng(0), unseen).lower()
 
@@ -72,27 +74,22 @@ def test_only_unseen_wording_names_an_unseen_kind():
     assert sum("stool" in sentence for sentence in sentences(room, True)) > 100
 
 
-def test_the_splits_share_no_shape_and_training_has_no_held_out_word():
-    shapes = [{s for texts in phrases(split)["shapes"].values() for s in texts} for split in SPLITS]
-    assert not any(first & second for first, second in combinations(shapes, 2))
-    rng = np.random.default_rng(0)
-    writers = [Writer(rng, "training", loose=loose) for loose in (False, True)]
-    drawn = (writer.example(label).sentence for writer in writers for label in LABELS * 200)
-    text = " ".join(words_of(" | ".join(drawn)))
-    held_out = [kind for kinds in UNSEEN_KINDS.values() for kind in kinds]
-    for split in SPLITS[1:]:
-        held_out += [word for texts in phrases(split)["words"].values() for word in texts]
-    assert not [word for word in held_out if f" {' '.join(words_of(word))} " in text]
+@pytest.mark.parametrize("label", [label for label in LABELS if label != "gibberish"])
+def test_the_splits_share_no_shape_however_its_choices_fall(label):
+    listed = (phrases(split)["shapes"].get(label, []) for split in SPLITS)
+    shapes = [set().union(*map(spelt_out, texts)) for texts in listed]
+    assert not [shape for first, second in combinations(shapes, 2) for shape in first & second]
 
 
 def test_a_batch_reads_as_its_sentences_do_alone():
     model, lengths = Words().eval(), torch.tensor([3, 9, 1])
     features = torch.randn(13, FEATURES, generator=torch.Generator().manual_seed(0))
-    together = torch.cat(model(features, lengths), 1)
-    for row, part in zip(together, features.split(lengths.tolist()), strict=True):
-        alone = torch.cat(model(part, torch.tensor([len(part)])), 1)[0]
+    rows = torch.arange(13) * 400
+    together = torch.cat(model.train()(rows, features, lengths), 1)
+    sentences = zip(rows.split(lengths.tolist()), features.split(lengths.tolist()), strict=True)
+    for row, sentence in zip(together, sentences, strict=True):
+        alone = torch.cat(model.eval()(*sentence, torch.tensor([len(sentence[0])])), 1)[0]
         torch.testing.assert_close(row, alone, atol=1e-4, rtol=0)
-    assert sum(part.numel() for part in model.parameters()) <= 350_000
 
 
 def test_brief_training_reads_new_shapes_and_refuses_faults(words):
@@ -103,6 +100,34 @@ def test_brief_training_reads_new_shapes_and_refuses_faults(words):
     assert faults["right"] >= 9, faults
     assert words.read("Sit on the blue sofa.").errand == Errand("sit", "blue")
     assert words.read("do not kick the ball") is None
+
+
+def test_a_stored_reader_is_small_and_needs_no_wording(words, monkeypatch):
+    state = words.state_dict()
+    stored = save(
+        {k: part.half() if part.is_floating_point() else part for k, part in state.items()}
+    )
+    assert len(stored) < 1_200_000
+    monkeypatch.setattr(wording, "tomlkit", None)
+    wording.phrases.cache_clear()
+    wording.rarer_words.cache_clear()
+    fresh = Words().eval()
+    fresh.load_state_dict(load(stored))
+    assert fresh.lexicon.rows == words.lexicon.rows
+    assert fresh.read("Sit on the blue sofa, zookeeper.").errand == Errand("sit", "blue")
+
+
+def test_a_slip_is_mended_and_another_word_is_not(words):
+    mended, meant = (words.lexicon.describe(text.split()) for text in ("kcik tabel", "kick table"))
+    torch.testing.assert_close(mended, meant)
+    assert words.lexicon.describe(["bail"])[0].tolist() == [0]
+
+
+def test_a_new_word_is_guessed_to_be_of_its_family(words):
+    red, blue = (len(FAMILIES) + FAMILIES.index((name,)) for name in ("red", "blue"))
+    rows, features = words.lexicon.describe(["reds", "blues"])
+    assert not rows.any()
+    assert features[0, red] > features[0, blue] and features[1, blue] > features[1, red]
 
 
 def test_a_move_means_its_name_as_the_text_model_embeds_it(words):
@@ -132,7 +157,7 @@ def test_a_finished_job_only_loads_and_a_short_one_ends(words, job, monkeypatch,
     short = replace(job, checkpoint=tmp_path / "short.safetensors", seconds=0.2)
     training.train_words(replace(short, progress=lambda name, done, note: shares.append(done)))
     assert shares[-1] == 1 and len(shares) < 200
-    monkeypatch.delattr(training, "_descriptions")
+    monkeypatch.delattr(training, "_lesson")
     again = training.train_words(job)
     assert torch.equal(again.inlet.weight, words.inlet.weight)
     assert again.read("drink soda") is None

@@ -1,36 +1,48 @@
-"""Describes any word by the trained words that it resembles, on frozen text features."""
+"""The words that a reader knows, and its guess at any other from frozen text features."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import normalize
 
 from onlooker.envs.rooms.kinds import KINDS
 from onlooker.envs.rooms.things import COLOURS
 from onlooker.policies.motion.generation.pretrained import pretrained
-from onlooker.policies.motion.generation.words.wording import phrases
 
 MODEL, MEANING = "sentence-transformers/all-MiniLM-L6-v2", 384
-_NOUNS = [(f"any_{group}", *kinds) for group, kinds in KINDS.items() if group != "clutter"]
-_VERBS = ("go", "kick", "sit", "lift", "carry", "put", "turn", "other_verb", "gait")
-_VIEWS: dict[str, list[tuple[str, ...]]] = {
-    "{}": [*_NOUNS, *((name,) for name in ("other_thing", "stunt", "noise", "modifier"))],
-    "{} colour": [(name,) for name in (*COLOURS, "other_colour")],
-    "{} it": [(name,) for name in _VERBS],
-}
-"""A phrase that brings out one sense of a word, and the families of words to compare it with."""
-FEATURES = MEANING + 1 + 3 * sum(map(len, _VIEWS.values()))
-_BATCH, _SOFTNESS, _NEIGHBOURS, _ITSELF = 128, 0.08, 3, 0.999
+Family = tuple[str, ...]
+"""Names of word lists that mean the same to the reader."""
+_NOUNS: list[Family] = [
+    *((f"any_{group}", *kinds) for group, kinds in KINDS.items() if group != "clutter"),
+    ("other_thing",),
+]
+_COLOURS: list[Family] = [(name,) for name in (*COLOURS, "other_colour")]
+_VERBS: list[Family] = [
+    ("kick", "a_kick", "kicked", "kicking"),
+    ("sit", "seated"),
+    ("carry", "handled", "handling"),
+    *((name,) for name in ("go", "lift", "put", "turn", "other_verb", "gait")),
+]
+_OTHERS = ("stunt", "noise", "modifier", "shade", "obstacle", "avoid", "past", "quality")
+FAMILIES = [*_NOUNS, *_COLOURS, *_VERBS, ("neutral", "filler"), *((name,) for name in _OTHERS)]
+CONTRASTS = (FAMILIES, _NOUNS, _COLOURS, _VERBS)
+"""A new word gets a score for each family of each: among the colours alone, red stands out more."""
+GUESSES = sum(map(len, CONTRASTS))
+FEATURES = len(FAMILIES) + GUESSES + 1
+"""A known word's families, or else the guesses and a 1."""
+_BATCH, _OFTEN_MISTYPED = 128, 400
 
 
 def words_of(sentence: str) -> list[str]:
     """Marks are words too, and "don't" is "do not"."""
     text = sentence.lower().replace("\N{RIGHT SINGLE QUOTATION MARK}", "'")
-    text = re.sub(r"n't\b|(?<=\bdo)nt\b|(?<=\bcan)not\b", " not", text)
+    text = re.sub(r"\b(do|did|is|ca|wo|must|should)nt\b|\b(can)not\b", r"\1\2 not", text)
+    text = re.sub(r"([^\w\s])\1+", r"\1", text.replace("n't", " not").replace("_", " "))
     return re.findall(r"\w+|[^\w\s]", text)
 
 
@@ -54,65 +66,62 @@ def embed(texts: Sequence[str]) -> Tensor:
     return meanings
 
 
-class _View:
-    """Known words, each embedded within a phrase."""
+def make_room_for(buffer: str) -> Callable[..., None]:
+    """A hook that lets a buffer of any length be loaded."""
 
-    def __init__(self, words: Sequence[str], phrase: str = "{}") -> None:
-        self.rows, self._phrase = {word: row for row, word in enumerate(words)}, phrase
-        meanings = embed([phrase.format(word) for word in words])
-        self._mean = meanings.mean(0)
-        self.meanings = normalize(meanings - self._mean, dim=-1)
+    def resize(module: nn.Module, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
+        if (stored := state.get(prefix + buffer)) is not None:
+            setattr(module, buffer, module.get_buffer(buffer).new_empty(stored.shape))
 
-    def likeness(self, words: Sequence[str]) -> Tensor:
-        """(words, known words)."""
-        meanings = self.meanings[[self.rows.get(word, 0) for word in words]]
-        new = [at for at, word in enumerate(words) if word not in self.rows]
-        embedded = embed([self._phrase.format(words[at]) for at in new])
-        meanings[new] = normalize(embedded - self._mean, dim=-1)
-        return meanings @ self.meanings.T
+    return resize
 
 
-class Lexicon:
-    """The words of the training split."""
+class Lexicon(nn.Module):
+    """All of it is stored with the reader, which so never depends on the wording's files."""
+
+    entries: Tensor
+    """JSON: each word's families, the commonest word first."""
+    guesser: Tensor
+    """Linear, from a word's embedding and a 1."""
 
     def __init__(self) -> None:
-        sections = phrases("training")
-        lists = (texts for section in sections.values() for texts in section.values())
-        text = re.sub(r"\{.*?\}|[()|]", " ", " ".join(text for texts in lists for text in texts))
-        self.words = sorted({*words_of(text), "an", "!", "leftmost", "rightmost"})
-        self._views, self._families = [_View(self.words)], []
-        self.rows = self._views[0].rows
-        for phrase, families in _VIEWS.items():
-            members = [
-                [word for name in names for word in sections["words"][name] if word in self.rows]
-                for names in families
-            ]
-            if phrase != "{}":
-                self._views.append(_View(sorted(set().union(*members)), phrase))
-            rows = self._views[-1].rows
-            self._families.append([[rows[word] for word in dict.fromkeys(m)] for m in members])
+        super().__init__()
+        self.register_buffer("entries", torch.zeros(0, dtype=torch.uint8))
+        self.register_buffer("guesser", torch.zeros(MEANING + 1, GUESSES))
+        self.register_load_state_dict_pre_hook(make_room_for("entries"))
+        self.register_load_state_dict_post_hook(Lexicon._index)
+        self.fill({}, self.guesser)
 
-    def describe(self, words: Sequence[str]) -> Tensor:
-        """(words, FEATURES)."""
-        return self._features([view.likeness(words) for view in self._views])
+    def fill(self, entries: dict[str, list[int]], guesser: Tensor) -> None:
+        text = json.dumps(entries, separators=(",", ":"))
+        self.entries = self.entries.new_tensor(list(text.encode()))
+        self.guesser.copy_(guesser)
+        self._index()
 
-    def describe_all(self) -> Tensor:
-        """Its own words, and then each by the others alone, to rehearse meeting a new one."""
-        known = [view.likeness(self.words) for view in self._views]
-        as_new = [likeness.masked_fill(likeness > _ITSELF, 0) for likeness in known]
-        return torch.cat([self._features(known), self._features(as_new)])
+    def _index(self, *_: Any) -> None:
+        self._families: dict[str, list[int]] = json.loads(bytes(self.entries.tolist()))
+        self.rows = {word: row for row, word in enumerate(self._families, 1)}
 
-    def _features(self, likenesses: list[Tensor]) -> Tensor:
-        """A blend of the nearest words, and the likeness to each family's first and nearest."""
-        blend = (likenesses[0] / _SOFTNESS).softmax(-1) @ self._views[0].meanings
-        kinship = [likenesses[0].amax(1)]
-        for likeness, families in zip(likenesses, self._families, strict=True):
-            for rows in families:
-                nearest = likeness[:, rows].sort(descending=True).values[:, :_NEIGHBOURS]
-                kinship += [likeness[:, rows[0]], nearest[:, 0], nearest.mean(1)]
-        return torch.cat([8 * blend, 4 * torch.stack(kinship, 1)], 1)
+    def describe(self, words: Sequence[str]) -> tuple[Tensor, Tensor]:
+        """Each word's row, which is 0 for a new one, and its FEATURES."""
+        words = [word if word in self.rows else self._respelt(word) for word in words]
+        features = torch.zeros(len(words), FEATURES)
+        for at, word in enumerate(words):
+            features[at, self._families.get(word, [-1])] = 1
+        new = [at for at, word in enumerate(words) if word not in self.rows]
+        guesser = self.guesser.cpu()
+        guesses = embed([words[at] for at in new]) @ guesser[:-1] + guesser[-1]
+        features[new, len(FAMILIES) : -1] = guesses
+        return torch.tensor([self.rows.get(word, 0) for word in words]), features
+
+    def _respelt(self, word: str) -> str:
+        """The commonest word a slip away, unless the text model knows this one whole."""
+        if len(word) < 3 or len(_encoder()[0].tokenize(word)) == 1:
+            return word
+        slips, common = _less_a_letter(word), list(self.rows)[:_OFTEN_MISTYPED]
+        near = (known for known in common if known[0] == word[0] and slips & _less_a_letter(known))
+        return next(near, word)
 
 
-@cache
-def lexicon() -> Lexicon:
-    return Lexicon()
+def _less_a_letter(word: str) -> set[str]:
+    return {word[:at] + word[at + 1 :] for at in range(len(word) + 1)}

@@ -1,7 +1,7 @@
 """Reads a sentence as an errand, a plain move or a caption, or refuses it."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -14,8 +14,9 @@ from onlooker.envs.rooms.things import COLOURS
 from onlooker.policies.motion.generation.words.lexicon import (
     FEATURES,
     MEANING,
+    Lexicon,
     embed,
-    lexicon,
+    make_room_for,
     words_of,
 )
 from onlooker.policies.motion.generation.words.wording import FAULTS, MOVES, THING_SKILLS
@@ -23,7 +24,9 @@ from onlooker.policies.motion.generation.words.wording import FAULTS, MOVES, THI
 LABELS = (*THING_SKILLS, *MOVES, *FAULTS)
 SLOTS = {"colour": ("", *COLOURS), "side": ("", *SIDES), "table_colour": ("", *COLOURS)}
 LONGEST = 300
-_WIDTH, _LAYERS, _REACH, _COUNTS = 112, 3, 2, 32
+_WIDTH, _LAYERS, _REACH, _COUNTS, _STRIDE = 112, 3, 2, 32, 64
+_OWN_VECTORS, _OWN_WIDTH, _GAIN = 3072, 40, 6
+"""Rarer words than these are told only by their families."""
 _LIKELY, _SURE = 0.3, 0.5
 """The least chance of a skill, and of a move or of an errand's slots together."""
 _NEAR_CAPTION, _SAME_CAPTION = 0.85, 0.995
@@ -44,7 +47,10 @@ class Words(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.inlet = nn.Linear(FEATURES, _WIDTH)
+        self.lexicon = Lexicon()
+        self.own = nn.Embedding(_OWN_VECTORS, _OWN_WIDTH, padding_idx=0)
+        self.own.weight.data *= 0.02
+        self.inlet = nn.Linear(FEATURES + _OWN_WIDTH, _WIDTH)
         self.norms = nn.ModuleList(nn.LayerNorm(_WIDTH) for _ in range(_LAYERS + 1))
         self.convolutions = nn.ModuleList(
             nn.Linear((2 * _REACH + 1) * _WIDTH, _WIDTH) for _ in range(_LAYERS)
@@ -57,22 +63,26 @@ class Words(nn.Module):
             nn.GELU(),
             nn.Linear(2 * _WIDTH, len(LABELS)),
         )
-        self.dropout = nn.Dropout(0.1)
         self.register_buffer("captions", torch.zeros(0, MEANING + len(_DIRECTIONS)).half())
-        self.register_load_state_dict_pre_hook(_make_room_for_captions)
+        self.register_load_state_dict_pre_hook(make_room_for("captions"))
 
-    def forward(self, features: Tensor, lengths: Tensor) -> list[Tensor]:
+    def forward(self, rows: Tensor, features: Tensor, lengths: Tensor) -> list[Tensor]:
         """Logits of the label and of each slot, from all the sentences' words end to end."""
         places = torch.arange(int(lengths.max()) + _REACH, device=lengths.device)
         real, spaced = places < lengths[:, None], places < lengths[:, None] + _REACH
         # One row with gaps between the sentences costs half of what padding each would.
-        is_word = real[spaced][:, None]
-        row = features.new_zeros(len(is_word), _WIDTH).masked_scatter(is_word, self.inlet(features))
+        is_word = real[spaced]
+        used = len(is_word)
+        # bfloat16 products are compiled anew for each length, so training keeps to a few.
+        is_word = pad(is_word, (0, -used % _STRIDE * self.training))
+        entered = torch.cat([features, _GAIN * self.own(rows * (rows < _OWN_VECTORS))], 1)
+        row = entered.new_zeros(len(is_word), entered.shape[1]).index_put((is_word,), entered)
+        row = self.inlet(row).float()
         for norm, convolution in zip(self.norms, self.convolutions, strict=False):
-            edged = pad(self.dropout(norm(row)) * is_word, (0, 0, _REACH, _REACH))
+            edged = pad(norm(row) * is_word[:, None], (0, 0, _REACH, _REACH))
             windows = [edged[shift : shift + len(row)] for shift in range(2 * _REACH + 1)]
             row = row + gelu(convolution(torch.cat(windows, 1)))
-        words = row.new_zeros(*real.shape, _WIDTH).index_put((spaced,), self.norms[-1](row))
+        words = row.new_zeros(*real.shape, _WIDTH).index_put((spaced,), self.norms[-1](row[:used]))
         hidden = torch.where(real, 0, -torch.inf)[..., None]
         whole, *pooled = ((self.attention(words) + hidden).softmax(1).mT @ words).unbind(1)
         # Only a sum can tell two errands from one.
@@ -93,15 +103,16 @@ class Words(nn.Module):
     @torch.no_grad()
     def read(self, sentence: str) -> Reading | None:
         """None where it has no such skill, or is unsure."""
-        if not sentence.strip():
+        if not words_of(sentence):
             raise OnlookerError('The instruction is empty. Give one such as "kick the red ball".')
         if len(sentence) > LONGEST:
             raise OnlookerError(
                 f"The instruction has {len(sentence):,} characters, and the limit is {LONGEST}. "
                 "Give one errand in one sentence."
             )
-        features = lexicon().describe(words_of(sentence)).to(self.inlet.weight)
-        logits = self(features, torch.tensor([len(features)], device=features.device))
+        rows, features = self.lexicon.describe(words_of(sentence))
+        inputs = (rows, features, torch.tensor([len(rows)]))
+        logits = self(*(part.to(self.captions.device) for part in inputs))
         chances, *slots = (part[0].softmax(0) for part in logits)
         sureness, best = chances[: -len(FAULTS)].max(0)
         label = LABELS[best if sureness > _LIKELY else chances.argmax()]
@@ -128,7 +139,3 @@ class Words(nn.Module):
 def _directions(sentences: Sequence[str]) -> Tensor:
     named = [[word in sentence.lower() for word in _DIRECTIONS] for sentence in sentences]
     return torch.tensor(named).float().reshape(-1, len(_DIRECTIONS))
-
-
-def _make_room_for_captions(words: Words, state: dict[str, Tensor], prefix: str, *_: Any) -> None:
-    words.captions = words.captions.new_empty(state.get(f"{prefix}captions", words.captions).shape)

@@ -25,7 +25,9 @@ FAULTS = ("lacking", "wrong thing", "other colour", "negated", "twofold", "remar
 
 SYNONYMS = 0.2
 """How often a held-out split takes a word from its own, where it has any."""
-_FIRST_WORD, _GENERAL_NOUN, _FRAMED, _CURT = 0.35, 0.3, 0.4, 0.06
+_FIRST_WORD, _GENERAL_NOUN, _FRAMED, _CURT, _CURT_FAULT = 0.35, 0.3, 0.4, 0.06, 0.3
+_RARER, _RARER_OF_MANY, _MANY = 0.35, 0.6, 90
+"""How often a wide writer takes a word from vocabulary.toml, and from its long lists."""
 _NOUN_PHRASES = ("plain", "coloured", "sided")
 _EVENLY_DRAWN = ("frame", "noise", "filler", "neutral", "doing", "modifier", "other_verb")
 _CHOICE, _SLOT = re.compile(r"\(([^()]*)\)"), re.compile(r"\{([^{}]*)\}")
@@ -47,6 +49,20 @@ def phrases(split: Split) -> dict[str, Any]:
     return tomlkit.parse(Path(__file__).with_name(f"{split}.toml").read_text()).unwrap()
 
 
+@cache
+def rarer_words() -> dict[str, list[str]]:
+    lists = tomlkit.parse(Path(__file__).with_name("vocabulary.toml").read_text()).unwrap()
+    return {name: re.split(r",\s+", text) for name, text in lists.items()}
+
+
+def spelt_out(shape: str) -> set[str]:
+    """Every way to make its choices."""
+    if not (found := _CHOICE.search(shape)):
+        return {" ".join(shape.split())}
+    before, after = shape[: found.start()], shape[found.end() :]
+    return set().union(*(spelt_out(before + choice + after) for choice in found[1].split("|")))
+
+
 def sentence_for(room: Room, rng: Generator, unseen: bool = False) -> str:
     """Only unseen wording has nouns for the unseen kinds."""
     writer = Writer(rng, "unseen" if unseen else "training")
@@ -58,18 +74,28 @@ def sentence_for_move(move: str, rng: Generator, unseen: bool = False) -> str:
 
 
 class Writer:
-    """Draws sentences from one split. `loose` ones are word salad round the words that decide."""
+    """Draws sentences from one split.
+
+    `wide` ones use the rarer words too. So do `loose` ones, which are word salad round the words
+    that decide.
+    """
 
     def __init__(
-        self, rng: Generator, split: Split, synonyms: float = SYNONYMS, loose: bool = False
+        self,
+        rng: Generator,
+        split: Split,
+        synonyms: float = SYNONYMS,
+        loose: bool = False,
+        wide: bool = False,
     ) -> None:
         self._rng, self._split, self._synonyms = rng, split, synonyms
         self._shapes, self._own = phrases(split)["shapes"], phrases(split)["words"]
         self._common = phrases("training")["words"]
+        self._rarer = rarer_words() if wide or loose else {}
         if loose:
             self._shapes = phrases("training")["loose"]
             self._common = self._common | {
-                name: self._common[name] + 3 * self._shapes[name] for name in _NOUN_PHRASES
+                name: self._common[name] + 2 * self._shapes[name] for name in _NOUN_PHRASES
             }
 
     def errand(self, errand: Errand, kind: str, table_kind: str = "table") -> str:
@@ -117,6 +143,10 @@ class Writer:
         share = 1 if name not in self._common or name == "noise" else self._synonyms
         if self._split != "training" and name in self._own and self._rng.random() < share:
             return str(self._pick(self._own[name]))
+        rarer = self._rarer.get(name, [])
+        share = _RARER_OF_MANY if len(rarer) > _MANY or name == "frame" else _RARER
+        if rarer and (name not in self._common or self._rng.random() < share):
+            return self._pick(rarer)
         words = self._common[name]
         plainest = name not in _EVENLY_DRAWN and self._rng.random() < _FIRST_WORD
         return str(words[0] if plainest else self._pick(words))
@@ -151,6 +181,8 @@ class Writer:
     def _faulty(self, fault: str) -> str:
         if fault in self._shapes:
             return self.fill(self._pick(self._shapes[fault]))
+        if self._rarer and fault == "wrong thing" and self._rng.random() < _CURT_FAULT:
+            return self.fill(self._pick(phrases("training")["curt"][fault]))
         errand = self.any_errand()
         groups: list[Group] = [TARGET_GROUPS[errand.skill], "table"]
         nouns = [self._noun(group) for group in groups]
