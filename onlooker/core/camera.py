@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -38,6 +40,17 @@ class Camera:
         rotation = (tuple(x), tuple(y), tuple(z))
         cx, cy = (width - 1) / 2, (height - 1) / 2
         return Camera(width, height, focal, focal, cx, cy, position, rotation)
+
+    @staticmethod
+    def from_dict(fields: Mapping[str, Any]) -> Camera:
+        """The inverse of `dataclasses.asdict`, after a trip through JSON."""
+        lens = np.array([fields[key] for key in ("width", "height", "fx", "fy", "cx", "cy")], float)
+        pose = np.array([fields["position"], *fields["rotation"]], float).reshape(4, 3)
+        if not (np.isfinite(np.append(lens, pose)).all() and lens[:4].min() > 0):
+            raise ValueError("its camera cannot be")
+        width, height, fx, fy, cx, cy = lens.tolist()
+        position, x, y, z = map(tuple, pose.tolist())
+        return Camera(int(width), int(height), fx, fy, cx, cy, position, (x, y, z))
 
     def at_origin(self) -> Camera:
         """How a camera is stored whose pose is unknown, or not fixed."""

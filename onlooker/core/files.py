@@ -13,6 +13,7 @@ from typing import Any
 from filelock import FileLock, Timeout
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED, load_json
 
 LOCK_NAME = ".lock"
 
@@ -44,9 +45,9 @@ def plain_json(content: Mapping[str, Any]) -> dict[str, Any]:
 def read_json(path: Path, newest_version: int) -> dict[str, Any]:
     """Read one of our own JSON files, which all carry a `format_version`."""
     try:
-        content: dict[str, Any] = json.loads(path.read_text("utf-8"))
+        content: dict[str, Any] = load_json(path)
         version = int(content["format_version"])
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{path} cannot be read ({error}). Restore it from a copy, or make it again."
         ) from error

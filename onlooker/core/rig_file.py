@@ -1,6 +1,5 @@
 """A rig from the user's TOML file, or from a policy's metadata."""
 
-import sys
 from collections.abc import Mapping
 from dataclasses import is_dataclass, replace
 from difflib import get_close_matches
@@ -13,12 +12,8 @@ from onlooker.core import g1, panda
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
+from onlooker.core.parsing import MALFORMED, load_toml
 from onlooker.core.rig import Marker, Mount, Rig
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 FORMAT_VERSION = 1
 
@@ -103,8 +98,8 @@ def read_rig(path: Path, defaults: Rig | None = None) -> Rig:
     """The rig that `path` describes, with `defaults` for whatever it leaves out."""
     defaults = defaults or Rig()
     try:
-        content = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+        content = load_toml(path)
+    except MALFORMED as error:
         raise OnlookerError(
             f"{path} cannot be read as a rig ({error}). Give a TOML file saved as UTF-8."
         ) from error
@@ -130,7 +125,7 @@ def read_rig(path: Path, defaults: Rig | None = None) -> Rig:
 
 def stated_camera_keys(path: Path) -> set[str]:
     """Those that a valid rig file gives itself, and does not leave to the simulated camera."""
-    return set(tomllib.loads(path.read_text("utf-8-sig")).get("camera", {}))
+    return set(load_toml(path).get("camera", {}))
 
 
 def plausible_range(section: str, key: str) -> tuple[float, float]:

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, check_version
 from onlooker.core.look_alikes import Groups
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.scene_graph import SceneGraph, Space
 from onlooker.core.stages import Stage
 from onlooker.graph_reward.encoder import EMBEDDING, GraphEncoder
@@ -180,14 +181,7 @@ class GraphReward(nn.Module):
                 objects = saved["track_ids"], saved["space"], saved["has_heading"]
                 reward = GraphReward(*objects, models, saved.get("look_alikes", ()))
             reward.load_state_dict(weights)
-        except (
-            OSError,
-            SafetensorError,
-            LookupError,
-            TypeError,
-            ValueError,
-            RuntimeError,
-        ) as error:
+        except (*MALFORMED, SafetensorError, RuntimeError) as error:
             raise OnlookerError(
                 f"{path} cannot be read as a reward ({error}). "
                 "Restore it from a copy, or learn the reward again."

@@ -7,7 +7,11 @@ from pathlib import Path
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
 
+from onlooker.core.bounded_yaml import BoundedLoader
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import bounded_bytes
+
+_MAX_BYTES, _MAX_VALUES = 10_000_000, 200_000
 
 
 @contextmanager
@@ -15,6 +19,9 @@ def read_bag(path: Path, parts: Iterable[Path] | None = None) -> Iterator[AnyRea
     """A bag's folder or file. `parts` are read in its place, if they are given."""
     try:
         files = [path] if parts is None else list(parts)
+        if path.is_dir() and (described := path / "metadata.yaml").is_file():
+            # The library would read it with no limit.
+            BoundedLoader(bounded_bytes(described, _MAX_BYTES), _MAX_VALUES).get_single_node()
         with AnyReader(files, default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
             yield reader
     except OnlookerError:

@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from onlooker.core.errors import OnlookerError
+from onlooker.perception.datasets.image_files import UNREADABLE_IMAGE
 from onlooker.perception.mug.depth import Unit
+from onlooker.perception.video import check_resolution
 
 Millimetres = NDArray[np.uint16]
 """Height x width, and 0 where there is no reading."""
@@ -63,8 +65,9 @@ def read_depth(folder: Path, frame: int) -> NDArray[np.float32]:
     path = folder / f"{frame:06d}.png"
     try:
         with Image.open(path, formats=["PNG"]) as image:
+            check_resolution(path, *image.size)
             return np.asarray(image, np.float32) / np.float32(1000)
-    except (OSError, SyntaxError) as error:
+    except UNREADABLE_IMAGE as error:
         raise OnlookerError(
             f"{path} cannot be read ({error}). Restore it, or record the episode again."
         ) from error

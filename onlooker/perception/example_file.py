@@ -14,6 +14,7 @@ import PIL.Image
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import read_json, write_json
 from onlooker.perception.boxes import box_area
+from onlooker.perception.datasets.image_files import UNREADABLE_IMAGE
 
 if TYPE_CHECKING:
     from onlooker.perception.examples import Example
@@ -38,7 +39,7 @@ def read_examples(folder: Path) -> list[Example]:
     content = read_json(path, FORMAT_VERSION)
     try:
         return [_example(fields) for fields in content["examples"]]
-    except (KeyError, TypeError, ValueError, OSError) as error:
+    except UNREADABLE_IMAGE as error:
         raise OnlookerError(
             f"{path} is damaged ({error!r}). Restore it from a copy, or detect again."
         ) from error

@@ -23,6 +23,7 @@ from numpy.typing import ArrayLike, NDArray
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import folder_contents, read_json, write_json
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.depth_files import Millimetres, read_depth, write_depth
 from onlooker.perception.graph_file import read_graph, write_graph
@@ -380,12 +381,12 @@ def _open_episode(path: Path) -> Episode:
             width=int(description["width"]),
             height=int(description["height"]),
             has_video=bool(description["has_video"]),
-            camera=_camera(description["camera"]) if description.get("camera") else None,
+            camera=Camera.from_dict(description["camera"]) if description.get("camera") else None,
             task=description.get("task"),
             origin=_origin(description["origin"]) if description.get("origin") else None,
             table_height=float(description.get("table_height", 0)),
         )
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{path / _DESCRIPTION} is damaged ({error!r}). Restore it from a copy, or remove "
             "the episode's folder."
@@ -394,8 +395,3 @@ def _open_episode(path: Path) -> Episode:
 
 def _origin(fields: dict[str, Any]) -> Origin:
     return Origin(str(fields["dataset"]), int(fields["episode"]), str(fields["fingerprint"]))
-
-
-def _camera(fields: dict[str, Any]) -> Camera:
-    x, y, z = (tuple(row) for row in fields["rotation"])
-    return Camera(**{**fields, "position": tuple(fields["position"]), "rotation": (x, y, z)})

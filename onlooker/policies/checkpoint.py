@@ -11,6 +11,7 @@ from torch.optim import Optimizer
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, check_version
+from onlooker.core.parsing import MALFORMED
 
 FORMAT_VERSION = 1
 _REMEDY = "Restore it from a copy, or delete it to train anew."
@@ -42,7 +43,7 @@ def load_checkpoint(
                 part, name = key.split("/", 1)
                 parts.setdefault(part, {})[name] = file.get_tensor(key)
         saved = [(name, width) for name, width in notes["layout"]]
-    except (OSError, SafetensorError, LookupError, TypeError, ValueError) as error:
+    except (*MALFORMED, SafetensorError) as error:
         raise OnlookerError(f"{path} cannot be read ({error}). {remedy}") from error
     if layout is not None and saved != layout:
         was = [

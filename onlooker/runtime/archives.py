@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MAX_BYTES
 
-MAX_BYTES = 2**28
 _PICKLE_ADVICE = (
     "which can run any code when it is opened. If you trust its source, convert it with "
     "`onlooker retarget --allow-pickle`."

@@ -8,6 +8,7 @@ from onnxruntime import InferenceSession, SessionOptions
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
+from onlooker.core.parsing import MALFORMED, bounded_bytes
 
 METADATA_KEY = "onlooker"
 
@@ -17,10 +18,11 @@ def open_onnx(
 ) -> tuple[InferenceSession, dict[str, Any]]:
     """A CPU session for the file, and its metadata, which must say that it is a `kind`."""
     try:
-        content = path.read_bytes()
-    except OSError as error:
+        content = bounded_bytes(path)
+    except MALFORMED as error:
+        cause = error.strerror if isinstance(error, OSError) else error
         raise OnlookerError(
-            f"{path} cannot be read ({error.strerror}). Give the path of a {kind}'s .onnx file."
+            f"{path} cannot be read ({cause}). Give the path of a {kind}'s .onnx file."
         ) from error
     options = SessionOptions()
     # The networks are small: more threads only spin, and take cores from the simulator.
@@ -41,7 +43,7 @@ def open_onnx(
     try:
         metadata = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
         found, version = metadata["kind"], int(metadata["format_version"])
-    except (KeyError, ValueError, TypeError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{path} has no Onlooker metadata. Give a {kind} that Onlooker exported."
         ) from error

@@ -10,6 +10,7 @@ import numpy as np
 from onnxruntime import InferenceSession
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.core.stages import Stage
 from onlooker.runtime.onnx_file import open_onnx
@@ -67,7 +68,7 @@ class Policy:
             self.stages = tuple(Stage(**stage) for stage in metadata["stages"])
             self._objects: list[str] = metadata["objects"]
             self._reset = np.array(metadata["state"]["reset"], np.float32)
-        except (KeyError, TypeError, ValueError) as error:
+        except MALFORMED as error:
             raise damaged_metadata(path, error) from error
 
     def initial_state(self, scenes: int = 1) -> np.ndarray:

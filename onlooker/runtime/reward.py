@@ -11,6 +11,7 @@ import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.look_alikes import Groups, swapped, swaps
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.scene_graph import NodeState, SceneGraph, Space
 from onlooker.core.stages import Stage
 from onlooker.runtime.onnx_file import open_onnx
@@ -71,7 +72,7 @@ class Reward:
             self.look_alikes: Groups = tuple(map(tuple, metadata.get("look_alikes", ())))
             self.stages = tuple(Stage(s["mover"], s["anchor"]) for s in metadata["stages"])
             self.completions = [Completion(**s["completion"]) for s in metadata["stages"]]
-        except (KeyError, TypeError) as error:
+        except MALFORMED as error:
             raise OnlookerError(
                 f"{path} has damaged metadata ({error!r}). Learn the reward again."
             ) from error

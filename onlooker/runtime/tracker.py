@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.rig import G1Motors
 from onlooker.runtime.blending import between_stands, heading_of, starting_at
 from onlooker.runtime.policy import damaged_metadata, open_policy
@@ -43,7 +44,7 @@ class Tracker:
             self.offsets = np.array(metadata["window"], int)
             self.smoothing = [float(weight) for weight in metadata.get("smoothing", [1])]
             self.initial_state = np.array(metadata["state"]["reset"], np.float32)
-        except (KeyError, TypeError, ValueError) as error:
+        except MALFORMED as error:
             raise damaged_metadata(path, error) from error
 
     def start(

@@ -13,6 +13,7 @@ import torch
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import LOCK_NAME, folder_contents, locked_folder, read_json, write_json
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.core.stages import Segment, Stage
@@ -164,19 +165,26 @@ def load_reward(run: Path) -> LearnedReward:
             saved["left_out"],
             saved["audit"],
         )
-    except (KeyError, TypeError) as error:
-        raise OnlookerError(
-            f"{run / REWARD_JSON} is damaged ({error!r}). Restore it, or learn the reward again."
-        ) from error
+    except MALFORMED as error:
+        raise _damaged(run, error) from error
+
+
+def _damaged(run: Path, error: Exception) -> OnlookerError:
+    return OnlookerError(
+        f"{run / REWARD_JSON} is damaged ({error!r}). Restore it, or learn the reward again."
+    )
 
 
 def episodes_of(run: Path) -> list[Episode]:
     """The demonstrations that a run's reward was learned from, in its order."""
     if not (run / REWARD_JSON).is_file():
         raise OnlookerError(f"{run} holds no reward. Make one with `onlooker reward` or `teach`.")
-    listed = read_json(run / REWARD_JSON, FORMAT_VERSION)["episodes"]
-    paths = [run / entry["path"] for entry in listed]
-    stored = {episode.path: episode for episode in open_episodes(paths[0].parent)}
+    saved = read_json(run / REWARD_JSON, FORMAT_VERSION)
+    try:
+        paths = [run / entry["path"] for entry in saved["episodes"]]
+        stored = {episode.path: episode for episode in open_episodes(paths[0].parent)}
+    except MALFORMED as error:
+        raise _damaged(run, error) from error
     if missing := [path for path in paths if path not in stored]:
         raise OnlookerError(
             f"{missing[0]}, which the reward was learned from, is gone. Restore it."

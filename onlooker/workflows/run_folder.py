@@ -22,6 +22,7 @@ from onlooker.core.files import (
     read_json,
     write_json,
 )
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import MUG, TRACK, table_tasks
@@ -222,9 +223,14 @@ def read_config(run: Path) -> RunConfig:
     saved = read_json(run / CONFIG_JSON, FORMAT_VERSION)
     saved.setdefault("inputs", {})
     try:
-        return RunConfig(**{key.name: saved[key.name] for key in fields(RunConfig)})
-    except KeyError as error:
-        raise OnlookerError(f"{run / CONFIG_JSON} lacks {error}. Restore it.") from error
+        config = RunConfig(**{key.name: saved[key.name] for key in fields(RunConfig)})
+        rig_from_dict(config.rig or {})
+        needed = (config.task, config.seed, config.num_envs, config.inputs)
+        if tuple(map(type, needed)) != (str, int, int, dict):
+            raise TypeError("a setting is of the wrong kind")
+    except MALFORMED as error:
+        raise OnlookerError(f"{run / CONFIG_JSON} is damaged ({error!r}). Restore it.") from error
+    return config
 
 
 def _write_config(run: Path, config: RunConfig) -> None:

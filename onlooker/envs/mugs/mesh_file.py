@@ -59,7 +59,8 @@ def _without_specks(mesh: trimesh.Trimesh) -> trimesh.Trimesh:
 
 def _placed(path: Path, transform: np.ndarray, part: trimesh.Trimesh) -> trimesh.Trimesh:
     vertices, faces = part.vertices, part.faces
-    if faces.shape[1:] != (3,) or faces.min() < 0 or faces.max() >= len(vertices):
+    are_triples = faces.shape[1:] == vertices.shape[1:] == (3,)
+    if not are_triples or faces.min() < 0 or faces.max() >= len(vertices):
         raise OnlookerError(f"{path} has faces whose vertices are missing. {_EXPORT_AGAIN}")
     largest = np.finfo(np.float32).max
     if not all((np.abs(values) <= largest).all() for values in (vertices, transform)):

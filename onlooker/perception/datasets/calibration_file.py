@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Sequence
@@ -11,9 +10,11 @@ from typing import Any
 
 import yaml
 
+from onlooker.core.bounded_yaml import BoundedLoader
 from onlooker.core.camera import UNTURNED, Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import folder_contents
+from onlooker.core.parsing import MALFORMED, bounded_bytes, load_json
 from onlooker.perception.datasets.calibration import (
     Calibration,
     RigCamera,
@@ -29,7 +30,7 @@ _DISTORTION = re.compile(r"d|coeffs|dist(ortion)?(_?coef\w*)?")
 _COEFFICIENTS = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(BoundedLoader):
     """It reads OpenCV's matrices too."""
 
 
@@ -59,7 +60,7 @@ def read_calibration(path: Path) -> Calibration:
     content = _content(path)
     try:
         calibration = _calibration(path, {str(key).lower(): content[key] for key in content})
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except MALFORMED as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise OnlookerError(
             f"{path} is no calibration: {cause}. It has: {listed(content)}. Write ROS's camera "
@@ -98,16 +99,14 @@ def _file_in(folder: Path, name: str) -> Path | None:
 
 def _content(path: Path) -> dict[Any, Any]:
     try:
-        if path.stat().st_size > _MAX_BYTES:
-            raise ValueError("it is over 1 MB")
         if path.suffix.lower() == ".json":
-            content = json.loads(path.read_bytes())
+            content = load_json(path, _MAX_BYTES)
         else:  # OpenCV's first line is no YAML, and `ros2 topic echo` writes many documents.
-            text = path.read_bytes().replace(b"%YAML:", b"#", 1)
+            text = bounded_bytes(path, _MAX_BYTES).replace(b"%YAML:", b"#", 1)
             content = next(yaml.load_all(text, _Loader), None)
         if not isinstance(content, dict):
             raise ValueError("it has no named values")
-    except (OSError, ValueError, RecursionError, yaml.YAMLError) as error:
+    except (*MALFORMED, yaml.YAMLError) as error:
         raise OnlookerError(
             f"{path} cannot be read as a calibration ({error}). Correct it, and save it as UTF-8."
         ) from error

@@ -10,10 +10,12 @@ from PIL import Image as Pillow
 from PIL import ImageOps
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED, MALFORMED_ARRAY, check_size
 from onlooker.perception.video import Image, check_resolution
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp")
 DEPTH_SUFFIXES = (*IMAGE_SUFFIXES, ".npy")
+UNREADABLE_IMAGE = (*MALFORMED, SyntaxError, Pillow.DecompressionBombError)
 
 _FORMATS = ("PNG", "JPEG", "BMP", "TIFF", "WEBP")
 
@@ -51,7 +53,7 @@ def _read_array(path: Path) -> np.ndarray:
         depth = np.lib.format.open_memmap(path, mode="r").squeeze()
         if depth.ndim != 2 or depth.dtype.kind not in "uif":
             raise ValueError(f"it holds {depth.dtype} of shape {depth.shape}")
-    except (OSError, ValueError) as error:
+    except MALFORMED_ARRAY as error:
         raise OnlookerError(
             f"{path} is no depth image ({error}). Save an array of height x width numbers."
         ) from error
@@ -62,11 +64,13 @@ def _read_array(path: Path) -> np.ndarray:
 @contextmanager
 def _opened(path: Path, embedded: bytes | None) -> Iterator[Pillow.Image]:
     try:
+        if embedded is None:
+            check_size(path)
         with Pillow.open(
             path if embedded is None else BytesIO(embedded), formats=_FORMATS
         ) as image:
             check_resolution(path, *image.size)
             yield image
-    except (OSError, ValueError, SyntaxError, Pillow.DecompressionBombError) as error:
+    except UNREADABLE_IMAGE as error:
         cause = "is damaged or not an image" if embedded is None else "holds a damaged image"
         raise OnlookerError(f"{path} {cause} ({error}). Copy it again, or remove it.") from error

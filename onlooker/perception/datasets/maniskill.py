@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ import numpy as np
 
 from onlooker.core.camera import UNTURNED, Camera
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED, load_json
 from onlooker.core.rotations import matrix_of
 from onlooker.perception.datasets.calibration import Calibration, uncalibrated, with_rig
 from onlooker.perception.datasets.names import choose, listed
@@ -65,13 +65,13 @@ def maniskill_trajectories(path: Path, env_id: str) -> Iterator[Trajectory]:
 def _episode_seeds(path: Path, env_id: str) -> dict[str, int]:
     description = path.with_suffix(".json")
     try:
-        described = json.loads(description.read_bytes())
+        described = load_json(description)
         shown = (described["env_info"] or {}).get("env_id", env_id)
         seeds = {
             f"traj_{episode['episode_id']}": int(np.ravel(episode["episode_seed"])[0]) % 2**32
             for episode in described["episodes"]
         }
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, OverflowError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{description} does not describe the episodes of {path.name} ({error!r}). Restore it: "
             "ManiSkill writes the two together."
@@ -140,12 +140,12 @@ def _recording(path: Path, name: str, episode: h5py.Group, choices: Choices) -> 
 def _control_rate(path: Path) -> float:
     description = path.with_suffix(".json")
     try:
-        environment = json.loads(description.read_bytes())["env_info"] or {}
+        environment = load_json(description)["env_info"] or {}
         settings = environment.get("env_kwargs", {}).get("sim_config") or {}
         fps = float(settings.get("control_freq", _USUAL_FPS))
         if not 0 < fps <= MAX_FPS:
             raise ValueError(f"control_freq is {fps}")
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{description} does not give the rate of {path.name} ({error}). Restore it, or give "
             f"--fps, which for most tasks is {_USUAL_FPS}."
@@ -242,7 +242,7 @@ def _opened(path: Path) -> Iterator[h5py.File]:
     try:
         with h5py.File(path, "r") as file:
             yield file
-    except (OSError, KeyError, ValueError, TypeError, IndexError, AttributeError) as error:
+    except (*MALFORMED, RuntimeError) as error:
         raise OnlookerError(
             f"{path} is damaged, cut short or not ManiSkill's HDF5 ({error}). Copy it again, or "
             "leave it out."

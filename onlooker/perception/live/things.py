@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import re
-import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,11 +12,7 @@ from typing import Any
 from onlooker.core.camera import Vector
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, check_version
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
+from onlooker.core.parsing import MALFORMED, load_toml
 
 FORMAT_VERSION = 1
 HAND = "hand"
@@ -41,8 +36,8 @@ class Thing:
 
 def read_things(path: Path) -> tuple[Thing, ...]:
     try:
-        content = tomllib.loads(path.read_text("utf-8-sig"))
-    except (OSError, ValueError) as error:
+        content = load_toml(path)
+    except MALFORMED as error:
         raise OnlookerError(
             f"{path} cannot be read as an objects file ({error}). Give a TOML file saved as UTF-8."
         ) from error

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import rig_from_dict
 from onlooker.perception.mug.depth import Unit, Window
@@ -58,7 +59,7 @@ class MugPolicy:
             self._view = View(**metadata["view"])
             self._turned = bool(metadata["mug_frame"]["observation"])
             self._reset = np.array([metadata["state"]["reset"]], np.float32)
-        except (AttributeError, KeyError, TypeError, ValueError) as error:
+        except MALFORMED as error:
             raise damaged_metadata(path, error) from error
 
     def start(self, rig: Rig | None = None, depth_unit: Unit | None = None) -> Attempt:

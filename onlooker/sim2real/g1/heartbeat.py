@@ -5,6 +5,8 @@ from __future__ import annotations
 import json
 from typing import NamedTuple
 
+from onlooker.core.parsing import MALFORMED
+
 WATCHING, ENDING, IN_CHARGE = "watching", "ending", "in charge"
 """What the supervisor says of itself."""
 
@@ -32,5 +34,5 @@ class Heartbeat(NamedTuple):
     def decode(cls, text: str) -> Heartbeat | None:
         try:
             return cls(**json.loads(text))
-        except (TypeError, ValueError):
+        except MALFORMED:
             return None

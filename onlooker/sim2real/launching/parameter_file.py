@@ -8,7 +8,9 @@ from typing import Any
 
 import yaml
 
+from onlooker.core.bounded_yaml import BoundedLoader
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED, MAX_SETTINGS_BYTES, bounded_bytes
 from onlooker.sim2real.launching.description import Arguments
 
 EVERY_NODE = "**"
@@ -18,7 +20,7 @@ _ACTION_PARTS = ("send_goal", "cancel_goal", "get_result", "feedback", "status")
 _SET_BY_THE_LAUNCH = {"lockstep", "waits_for", *(field.name for field in fields(Arguments))}
 
 
-class _Loader(yaml.SafeLoader):
+class _Loader(BoundedLoader):
     def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
         mapping = super().construct_mapping(node, deep)
         if len(mapping) < len(node.value):
@@ -28,15 +30,15 @@ class _Loader(yaml.SafeLoader):
 
 # ROS reads 1e-3 as a number, and PyYAML as text.
 _Loader.add_implicit_resolver(
-    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+\.?\d*[eE][-+]?\d+$"), list("-+0123456789")
+    "tag:yaml.org,2002:float", re.compile(r"[-+]?\d+(\.\d*)?[eE][-+]?\d+$"), list("-+0123456789")
 )
 
 
 def read_parameters(path: Path, nodes: Collection[str]) -> dict[str, dict[str, Any]]:
     """Parameters by node."""
     try:
-        content = yaml.load(path.read_bytes(), _Loader) or {}
-    except (OSError, yaml.YAMLError, ValueError, RecursionError) as error:
+        content = yaml.load(bounded_bytes(path, MAX_SETTINGS_BYTES), _Loader) or {}
+    except (*MALFORMED, yaml.YAMLError) as error:
         raise OnlookerError(
             f"{path} cannot be read as YAML ({error}). Start from a copy of one in launch/."
         ) from error

@@ -8,6 +8,7 @@ import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
+from onlooker.core.parsing import MALFORMED
 from onlooker.sim2real.panda import topics
 from onlooker.sim2real.panda.kinematics import Pose
 
@@ -54,7 +55,7 @@ def decode_goal(text: str) -> Goal:
             pose = Pose(position.reshape(3), quat.reshape(4))
         grasp, stop, blind = bool(content["grasp"]), str(content["stop"]), str(content["blind"])
         return Goal(float(content["time"]), observed, attempt, pose, grasp, stop, blind)
-    except (ValueError, KeyError, TypeError, OverflowError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"A message on {topics.GOAL} cannot be read ({error!r}). Let only the policy node "
             "publish there."

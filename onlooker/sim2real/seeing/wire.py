@@ -14,6 +14,7 @@ import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
+from onlooker.core.parsing import MALFORMED
 from onlooker.core.scene_graph import NODE_FIELDS, Node, SceneGraph
 from onlooker.perception.mug.frame import MugFrame
 
@@ -81,7 +82,7 @@ def _content(text: str, topic: str) -> Iterator[dict[str, Any]]:
         content = json.loads(text)
         check_version(Path(topic), content["format_version"], FORMAT_VERSION)
         yield content
-    except (ValueError, KeyError, TypeError, OverflowError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"A message on {topic} cannot be read ({error!r}). Let only Onlooker's perception "
             "node publish there."

@@ -10,8 +10,10 @@ from PIL import Image, ImageOps
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_new_file
+from onlooker.core.parsing import check_size
 from onlooker.core.progress import Progress
 from onlooker.envs.rooms.things import Thing
+from onlooker.perception.datasets.image_files import UNREADABLE_IMAGE
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.library import find_generator
 from onlooker.policies.motion.files import save_motion
@@ -85,6 +87,7 @@ def _described(thing: Thing) -> SeenThing:
 
 def _read_picture(path: Path, rig: Path | None) -> tuple[np.ndarray, Camera]:
     try:
+        check_size(path)
         with Image.open(path) as opened:
             if opened.width * opened.height > _MOST_PIXELS or min(opened.size) < _SMALLEST_SIDE:
                 raise OnlookerError(
@@ -94,7 +97,7 @@ def _read_picture(path: Path, rig: Path | None) -> tuple[np.ndarray, Camera]:
             if opened.mode.startswith(("I", "F")):
                 raise OnlookerError(f"{path} looks like a depth image. Give the colour picture.")
             picture = ImageOps.exif_transpose(opened).convert("RGB")
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except UNREADABLE_IMAGE as error:
         raise OnlookerError(
             f"{path} cannot be read as a picture ({error}). Give a whole PNG or JPEG file."
         ) from error

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED, bounded_bytes, load_json
 from onlooker.perception.datasets.recording import MAX_FPS
 
 VERSIONS = ("v2.0", "v2.1", "v3.0")
@@ -29,14 +30,7 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except FileNotFoundError as error:
         raise OnlookerError(f"{path} is missing. Copy or download the whole dataset.") from error
-    except (
-        OSError,
-        ValueError,
-        LookupError,
-        TypeError,
-        AttributeError,
-        pa.ArrowException,
-    ) as error:
+    except (*MALFORMED, pa.ArrowException) as error:
         cause = f"it lacks {error}" if isinstance(error, KeyError) else error
         raise OnlookerError(
             f"{path} is damaged or not LeRobot's ({cause}). Copy or download the dataset again."
@@ -56,7 +50,7 @@ class Dataset:
     def __init__(self, root: Path) -> None:
         self.root, path = root, root / "meta" / "info.json"
         with reading(path):
-            self.info: dict[str, Any] = json.loads(path.read_bytes())
+            self.info: dict[str, Any] = load_json(path)
             version, storage = self.info.get("codebase_version"), self.info.get("storage_format")
             if version not in VERSIONS:
                 raise OnlookerError(
@@ -174,7 +168,7 @@ class Dataset:
 
     def _lines(self, name: str, needed: str) -> list[dict[str, Any]]:
         with reading(path := self.root / "meta" / f"{name}.jsonl"):
-            rows = [json.loads(line) for line in path.read_bytes().splitlines() if line.strip()]
+            rows = [json.loads(line) for line in bounded_bytes(path).splitlines() if line.strip()]
             if any(needed not in row for row in rows):
                 raise KeyError(needed)
         return rows

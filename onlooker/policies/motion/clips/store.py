@@ -14,6 +14,7 @@ import numpy as np
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import atomic_path, folder_contents, locked_folder, read_json, write_json
+from onlooker.core.parsing import MALFORMED
 from onlooker.policies.motion.clips.clip import Clip, Origin
 from onlooker.policies.motion.human.body import JOINTS, Human
 from onlooker.runtime.archives import read_arrays
@@ -119,7 +120,7 @@ def _read_clip(path: Path, entry: _Entry) -> Clip:
             raise ValueError("it holds no motion")
         if (camera := entry.camera) and arrays["image"].shape != (camera.height, camera.width, 3):
             raise ValueError("it holds no image of its camera's size")
-    except (OnlookerError, KeyError, ValueError) as error:
+    except (*MALFORMED, OnlookerError) as error:
         raise OnlookerError(
             f"{path} is missing or damaged ({error.__cause__ or error}). Restore it from a copy, "
             f"or import {entry.source} again."
@@ -143,7 +144,7 @@ def _read_index(folder: Path) -> dict[str, _Entry]:
         if not all(map(_CLIP_FILE.fullmatch, index["clips"])):
             raise ValueError("it lists a file that is no clip")
         return {file: _entry(fields) for file, fields in index["clips"].items()}
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{folder / INDEX} is damaged ({error!r}). Restore it from a copy, or import the "
             "recordings into a new folder."
@@ -159,9 +160,7 @@ def _fields(entry: _Entry) -> dict[str, Any]:
 
 
 def _entry(fields: dict[str, Any]) -> _Entry:
-    if camera := fields["camera"]:
-        position, rotation = tuple(camera["position"]), tuple(map(tuple, camera["rotation"]))
-        camera = Camera(**camera | {"position": position, "rotation": rotation})
+    camera = Camera.from_dict(fields["camera"]) if fields["camera"] else None
     if origin := fields["origin"]:
         origin = Origin(str(origin["fingerprint"]), float(origin["start"]), float(origin["end"]))
     if not 0 < fields["fps"] < np.inf:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
+from onlooker.core.parsing import MAX_BYTES
 from onlooker.policies.motion.files.floor import on_the_floor
 from onlooker.policies.motion.files.glitches import without_glitches
 from onlooker.policies.motion.files.layouts import JOINT_KEYS, KEYS, from_arrays
@@ -12,7 +13,7 @@ from onlooker.policies.motion.files.limits import slowed_clock, within_ranges, w
 from onlooker.policies.motion.files.recording import QuatOrder, as_motion
 from onlooker.policies.motion.files.tables import from_table
 from onlooker.policies.motion.poses import posed
-from onlooker.runtime.archives import MAX_BYTES, array_sizes, read_arrays
+from onlooker.runtime.archives import array_sizes, read_arrays
 from onlooker.runtime.motion_file import MAX_FRAMES
 
 SUFFIXES = (".npz", ".csv", ".pkl")

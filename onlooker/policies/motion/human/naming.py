@@ -1,8 +1,6 @@
 """Find a human's fourteen joints among a skeleton's bones."""
 
-import json
 import re
-import sys
 import unicodedata
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,13 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED, MAX_SETTINGS_BYTES, load_json, load_toml
 from onlooker.policies.motion.human.body import JOINTS, LIMBS, PARTS, SIDES
 from onlooker.policies.motion.human.skeleton import BadCapture, Capture
-
-if sys.version_info >= (3, 11):
-    import tomllib
-else:
-    import tomli as tomllib
 
 # The surest name comes first: a "shoulder" is the collar bone in a skeleton that has an "arm".
 _ALIASES = {
@@ -29,18 +23,15 @@ _ALIASES = {
     "wrist": ("wrist", "hand"),
 }
 _INNER = {outer: inner for inner, outer in LIMBS}
-_MAX_MAP_BYTES = 100_000
 
 
 def read_bone_map(path: Path) -> dict[str, str]:
     """A TOML or JSON table from some of `JOINTS` to the bones that start there."""
     way_out = f'Write lines such as left_knee = "Bone012", for any of {", ".join(JOINTS)}.'
     try:
-        if path.stat().st_size > _MAX_MAP_BYTES:
-            raise ValueError("it is too large")
-        text = path.read_text("utf-8-sig")
-        table = json.loads(text) if path.suffix.lower() == ".json" else tomllib.loads(text)
-    except (OSError, ValueError, RecursionError) as error:
+        is_json = path.suffix.lower() == ".json"
+        table = load_json(path, MAX_SETTINGS_BYTES) if is_json else load_toml(path)
+    except MALFORMED as error:
         raise OnlookerError(f"Cannot read the bone map {path}: {error}. {way_out}") from None
     if not isinstance(table, dict):
         raise OnlookerError(f"The bone map {path} is not a table. {way_out}")

@@ -9,6 +9,7 @@ from typing import IO
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from onlooker.core.parsing import MALFORMED_ARRAY
 from onlooker.policies.motion.human.skeleton import (
     BadCapture,
     Capture,
@@ -69,7 +70,7 @@ def read_smpl(path: Path) -> Capture:
             parts = [first("root_orient", "global_orient"), first("pose_body", "body_pose")]
             poses = first("poses", "pose")
             path_of_root, rate = first("trans", "transl"), first(*_RATE_KEYS)
-    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError):
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, RuntimeError, ValueError):
         raise BadCapture("it is cut short or is not an .npz archive. Copy it again.") from None
     arrays = [poses] if poses is not None else [part for part in parts if part is not None]
     if path_of_root is None or (poses is None and len(arrays) < 2):
@@ -148,5 +149,5 @@ def _array(stream: IO[bytes], what: str) -> np.ndarray:
             raise BadCapture(f"{what} is too large, {shape}. Split it into shorter clips.")
         stream.seek(0)
         return finite(formats.read_array(stream, allow_pickle=False).astype(float), what)
-    except (ValueError, EOFError):
+    except MALFORMED_ARRAY:
         raise BadCapture(f"{what} is cut short or is not a NumPy array. Copy it again.") from None

@@ -11,6 +11,7 @@ import numpy as np
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import read_json, write_json
+from onlooker.core.parsing import MALFORMED
 from onlooker.sim2real.seeing.calibration.board import CORNERS, LEAST_CORNERS
 
 FORMAT_VERSION = 1
@@ -76,7 +77,7 @@ def read_sitting(path: Path) -> Sitting:
         if not (np.isfinite(lens).all() and min(lens) > 0):
             raise ValueError("the lens is implausible")
         return Sitting(bool(content["sim"]), lens, views)
-    except (KeyError, TypeError, ValueError, OverflowError) as error:
+    except MALFORMED as error:
         raise OnlookerError(
             f"{path} holds no views of a calibration ({error!r}). Choose a new --out."
         ) from error
