@@ -13,14 +13,15 @@ from onlooker.policies.motion.synthesis.plan import ARMS, STANCE_WIDTH, Plan, tu
 from onlooker.policies.motion.tracking.kinematics import Limbs
 
 KICKING_SIDE = -STANCE_WIDTH / 2
-BEFORE_BALL, BEFORE_SEAT, BEFORE_BOX, BEFORE_TABLE = 0.22, 0.15, 0.26, 0.24
+BEFORE_BALL, BEFORE_SEAT, BEFORE_BOX, BEFORE_TABLE = 0.22, 0.15, 0.285, 0.265
 """From the ankles to each one's near edge."""
 _HIPS_ABOVE_SEAT, _HIPS_BACK, _HIPS_BELOW = 0.03, 0.29, 0.1027
 _OPEN, SQUEEZE, HAND_RADIUS = 0.1, 0.07, 0.032
 GRIPS_WITHIN = 0.32
 """Wrists are this close together only while they hold a box."""
-_LIFT, _CARRIED_AT, _DRAWN_IN, _HANDS_UP, _PAST_MIDDLE = 0.13, 0.32, 0.24, 0.92, 0.025
-_SET_DOWN_AT = BEFORE_TABLE + 0.2
+_LIFT, _CARRIED_AT, _DRAWN_IN, _HANDS_UP = 0.13, 0.32, 0.24, 0.92
+ONTO_TABLE = 0.175
+_SET_DOWN_AT = BEFORE_TABLE + ONTO_TABLE
 # Balance puts the pelvis this far behind the ankles, and further for each radian of bow.
 _BACK, _BACK_FOR_BOW = 0.01, 0.12
 
@@ -31,8 +32,8 @@ def kick(script: Script) -> None:
     land = lift + 3 * BEAT
 
     def move(plan: Plan) -> None:
-        # The foot's way ahead, up, and its pitch.
-        way = [(0, 0, 0), (0, 0, 0), (-0.14, 0.09, 0.25), (0.35, 0.1, -0.3), (0.14, 0.08, -0.1)]
+        # The foot's way ahead, up, and its pitch. Any higher, and it would top a small ball.
+        way = [(0, 0, 0), (0, 0, 0), (-0.17, 0.09, 0.3), (0.39, 0.08, -0.1), (0.14, 0.08, -0.1)]
         times = lift + (land - lift) * np.array([-1, 0, 0.27, 0.58, 0.8, 1, 2])
         swing = PchipInterpolator(times, way + way[:2])(np.clip(plan.times, lift, land))
         plan.step(1, lift, land, np.r_[plan.feet[-1, 1, :2], plan.foot_yaw[-1, 1]], clearance=0)
@@ -65,7 +66,7 @@ def raise_hands(script: Script, box: Thing) -> None:
 
 def lift(script: Script, box: Thing, table: Thing) -> None:
     """Between flat hands, which are sent into it so that they press."""
-    ahead, height = BEFORE_BOX + box.half_depth + _PAST_MIDDLE, _grip_height(box, box.bottom)
+    ahead, height = BEFORE_BOX + box.half_depth, _grip_height(box, box.bottom)
     carried = _grip_height(box, max(box.bottom, table.top)) + _LIFT
     script.assume(2, _holding(ahead, box.half_width + _OPEN, height))
     script.assume(2, _holding(ahead, box.half_width, height, SQUEEZE))

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from onlooker.envs.rooms.things import Thing, clearance
-from onlooker.policies.motion.acting.gestures import GRIPS_WITHIN
+from onlooker.policies.motion.acting.gestures import GRIPS_WITHIN, ONTO_TABLE
 from onlooker.policies.motion.generation.decoder.situation import Situation
 from onlooker.policies.motion.generation.tokens.path import ground_poses
 from onlooker.policies.motion.human.body import Human
 
 _ROOM_FOR_HIPS, _ROOM_FOR_LIMBS, _NEAR_OWN = 0.45, 0.2, 0.07
 _STRIKING_SPEED = 2.3
-_ONTO_SEAT, _ABOVE_SEAT, _ONTO_TABLE = 0.14, 0.03, 0.2
+_ONTO_SEAT, _ABOVE_SEAT = 0.14, 0.03
 _PALM_PAST_WRIST = 0.08
 _NEVER_DONE = 1.0
 
@@ -98,8 +98,8 @@ def _off_box(human: Human, box: Thing, table: Thing | None) -> float:
     if table is None or not len(closed):
         return _NEVER_DONE
     first, last, middle = closed[0], closed[-1], (box.top - box.bottom) / 2 + 0.04
-    taken = palms[first].mean(0) - np.r_[box.place + 0.025 * box.ahead, box.bottom + middle]
-    left = palms[last].mean(0) - np.r_[table.front + _ONTO_TABLE * table.ahead, table.top + middle]
+    taken = palms[first].mean(0) - np.r_[box.place, box.bottom + middle]
+    left = palms[last].mean(0) - np.r_[table.front + ONTO_TABLE * table.ahead, table.top + middle]
     askew = abs(across[first, :2] @ box.ahead) / GRIPS_WITHIN
     let_go = last - first + 1 > len(closed) or last == len(human) - 1
     return float(np.linalg.norm(taken) + 0.6 * np.linalg.norm(left) + 0.15 * askew + let_go)
