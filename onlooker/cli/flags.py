@@ -402,13 +402,13 @@ class Bench(Command):
     """Train and measure a method beside its baselines."""
 
     name: Annotated[Positional[str], arg(metavar="NAME")]
-    """The benchmark: gordon, mug, track, generator, step, maniskill, sb3, scale or teach."""
+    """The benchmark: gordon, mug, track, generator, step, maniskill, sb3, scale, teach or gpu."""
     out: Annotated[Path | None, arg(metavar="RUN")] = None
     """The run folder, by default one under runs/."""
     steps: Annotated[int | None, arg(metavar="INT")] = None
-    """Each method's budget of control steps. Not for track, generator or teach."""
+    """Each method's budget of control steps. Not for track, generator, teach or gpu."""
     minutes: Annotated[float | None, arg(metavar="FLOAT")] = None
-    """For gordon, track and generator: each method's budget of time."""
+    """For gordon, track, generator and gpu: each method's budget of time."""
     tasks: Annotated[list[str] | None, arg(metavar="TASK...")] = None
     """For gordon: only these tasks."""
     methods: Annotated[list[str] | None, arg(metavar="NAME...")] = None

@@ -11,6 +11,7 @@ from onlooker.workflows.errands.bench import GENERATOR, GeneratorBench, bench_ge
 from onlooker.workflows.motion.bench import TrackBench, bench_track
 from onlooker.workflows.mug.bench import MugBench, bench_mug
 from onlooker.workflows.speed.choosing import SPEEDS, bench_speed, refuse_flags
+from onlooker.workflows.speed.gpu import GPU, bench_gpu
 from onlooker.workflows.speed.timing import SpeedBench
 from onlooker.workflows.task_flags import check_flags
 
@@ -32,7 +33,7 @@ def bench(
     methods: Sequence[str] = (),
     against: Path | None = None,
 ) -> MugBench | TrackBench | GordonBench | GeneratorBench | SpeedBench:
-    if name not in (names := (MUG, TRACK, GORDON, GENERATOR, *SPEEDS)):
+    if name not in (names := (MUG, TRACK, GORDON, GENERATOR, *SPEEDS, GPU)):
         raise OnlookerError(f"There is no benchmark {name!r}. Choose one of: {', '.join(names)}.")
     if against is not None and name != "teach":
         raise OnlookerError(f"--against is for teach, and not for {name}. Drop it.")
@@ -43,6 +44,9 @@ def bench(
         )
     if tasks or methods:
         raise OnlookerError(f"--tasks and --methods are for {GORDON}, and not for {name}.")
+    if name == GPU:
+        refuse_flags(name, steps=steps, motions=motions or None, resume=resume or None)
+        return bench_gpu(out, minutes, episodes, seed, device, progress)
     if name in SPEEDS:
         refuse_flags(name, device, minutes=minutes, motions=motions or None, resume=resume or None)
         return bench_speed(name, out, steps, against, episodes, seed, progress)

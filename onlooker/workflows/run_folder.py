@@ -152,9 +152,9 @@ def open_run(
     )
     _require_shareable(config)
     if not (run / LOCK_NAME).exists():
-        _require_empty(run)  # Before a lock file is left in somebody's own folder.
+        require_empty(run)  # Before a lock file is left in somebody's own folder.
     with locked_folder(run):
-        _require_empty(run)
+        require_empty(run)
         _write_config(run, config)
         try:
             yield run, config
@@ -266,7 +266,7 @@ def _require_same(run: Path, config: RunConfig, asked: dict[str, object]) -> Non
             )
 
 
-def _require_empty(run: Path) -> None:
+def require_empty(run: Path) -> None:
     if (run / CONFIG_JSON).exists():
         raise OnlookerError(
             f"{run} already holds a run. Continue it with --resume, or choose another --out."

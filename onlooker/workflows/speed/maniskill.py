@@ -6,7 +6,7 @@ import torch
 
 from onlooker.core.progress import Progress
 from onlooker.envs.maniskill.instance import CONTROL_MODE
-from onlooker.envs.maniskill.library import building, find_task
+from onlooker.envs.maniskill.library import building, enable_gpu, find_task
 from onlooker.policies.parallel import in_parallel
 from onlooker.workflows.speed.subject import WORLDS, Stepper, Subject
 from onlooker.workflows.speed.timing import SpeedBench, Timing, by_rate
@@ -27,7 +27,7 @@ def bench_maniskill(steps: int | None, seed: int, progress: Progress) -> SpeedBe
     # On a CPU it has one world to a process, so each of our threads is met with a process.
     progress(_THEIRS, 0.0, "a world to each process")
     jobs = [(math.ceil(_THEIR_SHARE * steps), seed + n) for n in range(torch.get_num_threads())]
-    each = list(in_parallel(_time_theirs, jobs))
+    each = list(in_parallel(time_pick_cube, jobs))
     progress(_THEIRS, 1.0, "a world to each process")
     total = sum(timing.steps for timing in each)
     seconds = total / sum(timing.steps / timing.seconds for timing in each)
@@ -35,24 +35,29 @@ def bench_maniskill(steps: int | None, seed: int, progress: Progress) -> SpeedBe
     return by_rate([ours.timing, theirs])
 
 
-def _time_theirs(steps: int, seed: int) -> Timing:
+def time_pick_cube(steps: int, seed: int, worlds: int = 1, device: str = "cpu") -> Timing:
     """With state observations, its dense reward, its cheapest controller, and no renderer."""
     task, timing = find_task(_THEIRS), Timing(_THEIRS)
+    if device == "cuda":
+        enable_gpu()
     with building(_THEIRS):
         env = task.make(
+            num_envs=worlds,
             obs_mode="state",
             control_mode=CONTROL_MODE,
-            sim_backend="physx_cpu",
+            sim_backend=f"physx_{device}",
             render_backend="none",
         )
     env.reset(seed=seed)
     env.action_space.seed(seed)
     env.step(env.action_space.sample())
     for step in range(1, steps + 1):
-        action = env.action_space.sample()
-        with timing.running(1):
+        action = torch.as_tensor(env.action_space.sample(), device=device)
+        with timing.running(worlds):
             env.step(action)
             if step % task.max_episode_steps == 0:
                 env.reset()
+            if device == "cuda":
+                torch.cuda.synchronize()
     env.close()
     return timing

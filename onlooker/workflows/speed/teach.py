@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -36,19 +37,33 @@ def bench_teach(against: Path | None, episodes: int, seed: int, progress: Progre
 
 
 def _time_teaching(name: str, root: Path, episodes: int, seed: int, progress: Progress) -> Timing:
-    progress(name, 0.0, f"teach {TASK}")
-    command = [sys.executable, "-m", "onlooker", "teach", TASK, "--device", "cpu", "--json"]
+    flags = ["--device", "cpu", "--seed", str(seed), "--episodes", str(episodes)]
     with TemporaryDirectory() as folder:
-        command += ["--seed", str(seed), "--episodes", str(episodes), "--out", f"{folder}/run"]
-        wall, cpu = time.perf_counter(), _childrens_cpu_seconds()
-        # `-m` looks in the working directory first.
-        ended = subprocess.run(command, cwd=root, capture_output=True, text=True, check=False)
-        seconds, cpu_seconds = time.perf_counter() - wall, _childrens_cpu_seconds() - cpu
+        return time_training(name, f"teach {TASK}", flags, Path(folder, "run"), progress, root)
+
+
+def time_training(
+    name: str,
+    command: str,
+    flags: Sequence[str],
+    out: Path,
+    progress: Progress,
+    root: Path = _THIS_VERSION,
+    variables: Mapping[str, str] | None = None,
+) -> Timing:
+    """In a process of its own, which runs the version in `root`."""
+    progress(name, 0.0, command)
+    line = [sys.executable, "-m", "onlooker", *command.split(), *flags, "--json", "--out", str(out)]
+    environment = {**os.environ, **(variables or {})}
+    wall, cpu = time.perf_counter(), _childrens_cpu_seconds()
+    # `-m` looks in the working directory first.
+    ended = subprocess.run(
+        line, cwd=root, env=environment, capture_output=True, text=True, check=False
+    )
+    seconds, cpu_seconds = time.perf_counter() - wall, _childrens_cpu_seconds() - cpu
     if ended.returncode:
         last_words = " ".join(ended.stderr.strip().splitlines()[-3:])
-        raise OnlookerError(
-            f"`teach {TASK}` fails in {root}: {last_words} Run it there to see why."
-        )
+        raise OnlookerError(f"`{command}` fails in {root}: {last_words} Run it there to see why.")
     result = json.loads(ended.stdout)
     progress(name, 1.0, f"{result['success_rate']:.1%} after {seconds:.0f} s")
     return Timing(name, result["steps"], seconds, cpu_seconds, result["success_rate"])
