@@ -24,7 +24,7 @@ _WORTH_TESTING = 0.5
 
 
 def bench_sb3(steps: int | None, episodes: int, seed: int, progress: Progress) -> SpeedBench:
-    """Both get the same reward, worlds and network size. The tests are not timed."""
+    """Both get the same reward, probe, worlds and network size. The tests are not timed."""
     check_episodes(episodes)
     check_installed()
     progress("reward", 0.0, TASK)
@@ -40,7 +40,7 @@ def bench_sb3(steps: int | None, episodes: int, seed: int, progress: Progress) -
 def _time_to_success(
     subject: Subject, name: str, steps: int, episodes: int, seed: int, progress: Progress
 ) -> Timing:
-    practice, simulation, policy = subject.begin(WORLDS)
+    practice, simulation, policy = subject.begin(WORLDS, probed=True)
     learner: Learner = (
         Ppo(practice.model, practice, PpoSettings(), simulation.generator)
         if name == "ppo"

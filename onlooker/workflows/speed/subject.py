@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from copy import deepcopy
 from itertools import islice
+from typing import cast
 
 import numpy as np
 import torch
@@ -14,6 +15,8 @@ from onlooker.envs.simulation import Simulation
 from onlooker.envs.tasks import make_task
 from onlooker.graph_reward.learning import learn_reward
 from onlooker.graph_reward.look_alikes import named_as_stages
+from onlooker.graph_reward.probe import Probe
+from onlooker.graph_reward.reward import GraphReward
 from onlooker.graph_reward.training import Recipe
 from onlooker.policies.manipulation.building import build_policy
 from onlooker.policies.manipulation.practice import Practice
@@ -39,13 +42,13 @@ class Subject:
         self, task: str, graphs: Sequence[SceneGraph[np.ndarray]], recipe: Recipe, seed: int
     ) -> None:
         learned = learn_reward(graphs, seed=seed, _recipe=recipe)
-        self.task, self.reward, self._seed = make_task(task), learned.reward, training_seed(seed)
-        demos = [
+        self.task, self.reward, self._seed = make_task(task), learned.reward, seed
+        self._demos = [
             (named_as_stages(graph, self.reward.look_alikes, self.reward.stages, cuts), cuts)
             for graph, cuts in zip(graphs, learned.segments, strict=True)
             if cuts
         ]
-        self._untrained = build_policy(self.reward, demos, Rig(), self._seed)
+        self._untrained = build_policy(self.reward, self._demos, Rig(), training_seed(seed))
 
     @classmethod
     def for_stepping(cls, task: str, seed: int) -> "Subject":
@@ -55,11 +58,13 @@ class Subject:
     def for_learning(cls, task: str, seed: int) -> "Subject":
         return cls(task, scripted(task, DEFAULT_CHOICES["demonstrations"], seed), Recipe(), seed)
 
-    def begin(self, worlds: int) -> tuple[Practice, Simulation, StagedPolicy]:
+    def begin(self, worlds: int, probed: bool = False) -> tuple[Practice, Simulation, StagedPolicy]:
         """Each call begins alike."""
         policy = deepcopy(self._untrained)
-        simulation = Simulation(self.task, worlds, seed=self._seed)
-        return Practice(policy, simulation), simulation, policy
+        simulation = Simulation(self.task, worlds, seed=training_seed(self._seed))
+        reward = cast(GraphReward, policy.reward)
+        probe = Probe(reward, self._demos, self._seed) if probed else None
+        return Practice(policy, simulation, probe=probe), simulation, policy
 
 
 class Stepper:
