@@ -33,26 +33,18 @@ def photo(room, tmp_path):
     return tmp_path / "view.png"
 
 
-def test_generate_writes_a_motion_that_ends_on_the_seat(room, photo, tmp_path, capsys):
+def test_generate_writes_a_motion_that_ends_on_the_seat(room, photo, tmp_path, capfd):
     out = tmp_path / "sit.npz"
-    line = [
-        "generate",
-        "--image",
-        str(photo),
-        "--text",
-        "Take a seat!",
-        "--out",
-        str(out),
-        "--json",
-    ]
+    line = ["generate", f"--image={photo}", "--text=Take a seat!", f"--out={out}", "--json"]
     assert main(line) == 0
-    printed, motion = json.loads(capsys.readouterr().out), read_motion(out)
+    printed, motion = json.loads(capfd.readouterr().out), read_motion(out)
     assert (printed["frames"], printed["skill"]) == (len(motion), "sit")
+    assert not any("unlike" in warning for warning in printed["warnings"])
     assert printed["seconds"] == pytest.approx(motion.seconds)
     assert np.linalg.norm(motion.root_pos[-1, :2] - room.target.front) < 0.3
     assert motion.root_pos[-1, 2] == pytest.approx(room.target.top + 0.13, abs=0.06)
     assert main(line) == 2
-    assert "already exists" in capsys.readouterr().err
+    assert "already exists" in capfd.readouterr().err
 
 
 def test_a_picture_as_people_save_it_gives_the_same_place(photo, tmp_path):
@@ -101,11 +93,12 @@ def test_bad_files_are_named(photo, tmp_path):
         onlooker.generate(photo, "sit down", tmp_path / "no.npz", policy=tmp_path)
 
 
-def test_a_real_frame_without_a_ball_is_refused(data, tmp_path):
-    frame = next(read_video(data / "videos" / "g1_pick_bottle" / "episode_000001.mp4")).image
-    Image.fromarray(frame).save(tmp_path / "real.jpg")
-    with pytest.raises(OnlookerError, match="sees no ball"):
-        onlooker.generate(tmp_path / "real.jpg", "kick the ball", tmp_path / "no.npz")
+@pytest.mark.parametrize(("episode", "text"), [(24, "sit down"), (35, "kick the ball")])
+def test_a_robot_s_own_hand_in_a_real_frame_is_no_seat_or_ball(data, tmp_path, episode, text):
+    frame = next(read_video(data / "videos" / "g1_pick_bottle" / f"episode_{episode:06}.mp4")).image
+    Image.fromarray(frame).save(tmp_path / "real.png")
+    with pytest.raises(OnlookerError, match=r"sees no .* unlike the rendered rooms"):
+        onlooker.generate(tmp_path / "real.png", text, tmp_path / "no.npz")
 
 
 def test_the_bundled_chain_runs_each_errand_in_physics():

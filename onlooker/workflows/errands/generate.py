@@ -76,9 +76,8 @@ def generate(
     progress("generate", 1.0, out.name)
     seen = [_described(thing) for thing in planner.seen.things]
     skill, named = planner.errand.skill, _described(target) if target else None
-    return GenerateResult(
-        len(motion), motion.seconds, out, skill, named, seen, took, list(motion.warnings)
-    )
+    warnings = [*planner.warnings, *motion.warnings]
+    return GenerateResult(len(motion), motion.seconds, out, skill, named, seen, took, warnings)
 
 
 def _described(thing: Thing) -> SeenThing:

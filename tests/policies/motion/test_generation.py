@@ -1,3 +1,4 @@
+import tarfile
 from dataclasses import replace
 
 import numpy as np
@@ -6,7 +7,7 @@ import torch
 
 from benchmarks.track_split import HELD_OUT
 from onlooker.envs.rooms.camera import BODY_CAMERA
-from onlooker.envs.rooms.errand import TARGET_GROUPS
+from onlooker.envs.rooms.errand import TARGET_GROUPS, Errand
 from onlooker.envs.rooms.layouts import draw_room
 from onlooker.envs.rooms.picture import picture
 from onlooker.envs.rooms.things import Thing
@@ -120,8 +121,6 @@ def test_the_tokeniser_learns_motions_that_it_has_not_seen(tmp_path, monkeypatch
 
 
 def test_the_bundled_tokeniser_carries_held_out_real_clips(generator, data, tmp_path):
-    import tarfile
-
     takes = {f"{take}.amc" for kind in HELD_OUT.values() for take in kind}
     with tarfile.open(data / "human_motion" / "cmu_asfamc.tar.xz") as archive:
         archive.extractall(tmp_path, filter="data")
@@ -182,6 +181,24 @@ def test_the_words_choose_between_two_things_and_a_second_look_changes_the_plan(
     np.testing.assert_array_equal(planner.choice.tokens[:4], before[:4])
     misses = [judge(planner.choice.human, Situation("kick", at)).miss for at in (moved, ball)]
     assert misses[0] < misses[1]
+
+
+@pytest.mark.parametrize(
+    ("sentence", "skill"),
+    [
+        ("walk to the goal", "avoid"),
+        ("kick the ball", "kick"),
+        ("sit on the sofa", "sit"),
+        ("put the box on the table", "box"),
+        ("place the carton on the desk", "box"),
+        ("put the box under the table", None),
+        ("kick the box", None),
+        ("pick up the ball", None),
+    ],
+)
+def test_the_bundled_reader_takes_the_plainest_sentences(generator, sentence, skill):
+    reading = generator.words.read(sentence)
+    assert (reading and reading.errand) == (skill and Errand(skill))
 
 
 def test_no_motion_is_given_where_none_clears_the_things(generator):

@@ -22,6 +22,7 @@ _GOOD_ENOUGH, _WORTH_CHANGING = 0.05, 0.012
 _LEAST_CLEARANCE, _GREATEST_MISS = 0.2, 0.5
 CONTEXT_STEPS, LAG_STEPS = 2, 3
 """A new plan is told the last steps of the old, which runs on for a few after the look."""
+_STRANGE = "The picture is unlike the rendered rooms that it learned from, so it may see wrongly."
 
 
 class Refusal(OnlookerError):
@@ -58,6 +59,8 @@ class Planner:
             )
         self.errand, self._context = reading.errand, None
         self.seen.add(generator.eyes.see(image, camera))
+        strange = self.errand.skill != "move" and generator.eyes.finds_strange(image, camera)
+        self.warnings = [_STRANGE] * strange
         self._named = self._find_named()
         if self.errand.skill == "move":
             pictured = generator.notes.get("recordings")
@@ -96,12 +99,16 @@ class Planner:
         if errand.skill == "move":
             return None, None
         if (target := errand.target_among(things)) is None:
-            raise _not_in_view(errand.colour, TARGET_GROUPS[errand.skill])
+            raise self._not_in_view(errand.colour, TARGET_GROUPS[errand.skill])
         if errand.skill != "box":
             return things.index(target), None
         if (table := errand.table_among(things, target)) is None:
-            raise _not_in_view(errand.table_colour, "table to put the box on")
+            raise self._not_in_view(errand.table_colour, "table to put the box on")
         return things.index(target), things.index(table)
+
+    def _not_in_view(self, colour: str, noun: str) -> Refusal:
+        advice = self.warnings[0] if self.warnings else "Turn it towards one, within 4 m."
+        return Refusal(f"It sees no {f'{colour} {noun}'.strip()}. {advice}")
 
     def _best(self, image: np.ndarray, known: np.ndarray) -> Choice:
         decoder, tokeniser, situation = (
@@ -122,7 +129,3 @@ class Planner:
             for tokens, human in zip(motions, tokeniser.decode(motions), strict=True)
         )
         return min(choices, key=lambda choice: choice.judgement.cost)
-
-
-def _not_in_view(colour: str, noun: str) -> Refusal:
-    return Refusal(f"It sees no {f'{colour} {noun}'.strip()}. Turn it towards one, within 4 m.")

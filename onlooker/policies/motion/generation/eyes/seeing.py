@@ -10,6 +10,7 @@ from torch.nn import functional
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.envs.rooms.things import COLOURS, GROUPS, Thing, clearance
+from onlooker.policies.motion.generation.eyes.familiarity import Familiarity
 from onlooker.policies.motion.generation.eyes.features import features_of, gist_of
 from onlooker.policies.motion.generation.eyes.networks import CELLS, Finder, Gauge, cell_windows
 from onlooker.policies.motion.generation.eyes.readings import SHIFT, Sighting, on_its_table, read
@@ -22,13 +23,14 @@ from onlooker.policies.motion.generation.eyes.windows import (
 
 _MOST_WINDOWS, _LEAST_HEAT = 16, 0.15
 _LEAST_CONFIDENCE, _SURE_ENOUGH_TO_NAME = 0.35, 0.5
+_SURE_ENOUGH_IF_STRANGE = 0.95
 _SAME_WINDOW = 0.3
 
 
 class Eyes(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        self.finder, self.gauge = Finder(), Gauge()
+        self.finder, self.gauge, self.familiarity = Finder(), Gauge(), Familiarity()
         self.eval()
 
     @torch.no_grad()
@@ -45,7 +47,9 @@ class Eyes(nn.Module):
             )
         images = in_training_view(image, camera)[None].to(self.gauge.out.weight.device)
         pose = np.array([camera.rotation]), np.array(camera.position[2:])
-        windows, heats = self._proposals(images, *pose)
+        fine, coarse = features_of(images)
+        sure = _SURE_ENOUGH_IF_STRANGE if self.familiarity(coarse) > 1 else _SURE_ENOUGH_TO_NAME
+        windows, heats = self._proposals(fine, coarse, *pose)
         if not len(windows):
             return []
         for _ in range(2):
@@ -61,7 +65,7 @@ class Eyes(nn.Module):
             doubt = np.exp(answers["doubt"][at])
             thing, spread = read(*what, answers["measures"][at], doubt, windows[at], camera)
             confidence = float(presence[at] * chances[at].max())
-            if confidence < _SURE_ENOUGH_TO_NAME:
+            if confidence < sure:
                 if group in ("mat", "box"):
                     continue
                 thing = replace(thing, group="clutter")
@@ -72,8 +76,13 @@ class Eyes(nn.Module):
             on_its_table(one, tables, camera) for one in kept.values() if one.thing.group == "box"
         ]
         seen = [one for one in kept.values() if one.thing.group != "box"]
-        seen += [box for box in boxes if box.confidence > _SURE_ENOUGH_TO_NAME]
+        seen += [box for box in boxes if box.confidence > sure]
         return sorted(seen, key=lambda one: -one.confidence)
+
+    def finds_strange(self, image: np.ndarray, camera: Camera) -> bool:
+        """In a picture unlike those of training, `see` names only what it is very sure of."""
+        images = in_training_view(image, camera)[None].to(self.gauge.out.weight.device)
+        return bool(self.familiarity(features_of(images)[1]) > 1)
 
     def gist(self, image: np.ndarray) -> Tensor:
         """(GIST,) frozen features of the whole picture, which need no training."""
@@ -84,10 +93,10 @@ class Eyes(nn.Module):
         return gist_of(scaled.to(self.gauge.out.weight.device))[0]
 
     def _proposals(
-        self, images: Tensor, rotations: np.ndarray, heights: np.ndarray
+        self, fine: Tensor, coarse: Tensor, rotations: np.ndarray, heights: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """Windows at the peaks of the heat maps, and each group's heat there."""
-        logits, shifts = (x[0].cpu() for x in self.finder(*features_of(images), rotations, heights))
+        logits, shifts = (x[0].cpu() for x in self.finder(fine, coarse, rotations, heights))
         heats = logits.sigmoid()
         maps = heats.T.unflatten(1, (CELLS.height, CELLS.width))
         peaks = (maps * (maps == functional.max_pool2d(maps, 3, 1, 1))).amax(0).flatten()

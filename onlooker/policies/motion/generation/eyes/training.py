@@ -6,6 +6,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
+from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.motion.generation.eyes.album import Album, draw_album
 from onlooker.policies.motion.generation.eyes.features import features_of
 from onlooker.policies.motion.generation.eyes.networks import (
@@ -26,7 +27,7 @@ _FINDER_STEPS, _GAUGE_STEPS = 6_500, 21_000
 _FINDER_BATCH, _GAUGE_BATCH, _DECOYS = 16, 56, 8
 _SHOWN = 0.2
 """A thing of which less shows may be found or not."""
-_CHUNK = 4
+_CHUNK, _FOR_FAMILIARITY = 4, 1200
 
 
 def train_eyes(job: Job) -> Eyes:
@@ -35,9 +36,18 @@ def train_eyes(job: Job) -> Eyes:
         eyes = Eyes().to(job.device)
     finding, gauging = job.part("finder", 0.25), job.part("gauge", 0.55)
     count = int(np.clip(job.seconds * _PICTURES_A_SECOND, _FEWEST_PICTURES, _PICTURES))
-    album = draw_album(0 if is_finished(finding) and is_finished(gauging) else count, job)
+    known = job.part("familiarity", 0).checkpoint
+    if is_finished(finding) and is_finished(gauging):
+        count = 0 if known.exists() else min(count, _FOR_FAMILIARITY)
+    album = draw_album(count, job)
     _train_finder(eyes.finder, album, finding)
     _train_gauge(eyes.gauge, album, gauging)
+    if not known.exists():
+        rooms = album.images[:_FOR_FAMILIARITY][album.labels["share"][:_FOR_FAMILIARITY].any(1)]
+        chunks = (features_of(chunk.to(job.device))[1] for chunk in rooms.split(_CHUNK))
+        eyes.familiarity.fit(torch.cat(list(chunks)))
+        save_checkpoint(known, {"model": eyes.familiarity.state_dict()}, {"layout": []})
+    eyes.familiarity.load_state_dict(load_checkpoint(known)[0]["model"])
     return eyes.cpu()
 
 
