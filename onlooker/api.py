@@ -353,6 +353,7 @@ def reward(
     objects: str | Sequence[str] | None = None,
     seed: int = 0,
     device: Device = "auto",
+    resume: bool = False,
     progress: Progress = silent,
 ) -> RewardResult:
     """Learn a reward and its stages from demonstrations or videos, into the run folder `out`."""
@@ -364,6 +365,7 @@ def reward(
         objects=_names(objects or ()),
         seed=seed,
         device=device,
+        resume=resume,
         progress=progress,
     )
 
@@ -404,16 +406,17 @@ def retarget(
     skeleton: str | Path | None = None,
     quat_order: QuatOrder | None = None,
     allow_pickle: bool = False,
+    resume: bool = False,
     progress: Progress = silent,
 ) -> RetargetResult:
-    """Turn human motions, or other tools' G1 motions, into G1 motion files: all, or none."""
+    """Turn human motions, or other tools' G1 motions, into G1 motion files."""
     from onlooker.workflows.motion.inputs import Settings
     from onlooker.workflows.motion.retarget import retarget
 
     settings = Settings(
         fps, _optional_path(bone_map), _optional_path(skeleton), quat_order, allow_pickle
     )
-    return retarget(_paths(paths), Path(out), settings, progress)
+    return retarget(_paths(paths), Path(out), settings, resume, progress)
 
 
 def generate(

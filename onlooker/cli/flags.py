@@ -274,6 +274,8 @@ class Reward(Command):
     objects: Objects = None
     seed: Seed = 0
     device: Device = "auto"
+    resume: bool = False
+    """Keep what an interrupted call finished in --out."""
 
 
 @dataclass(kw_only=True)
@@ -319,6 +321,8 @@ class Retarget(Command):
     """The order of the root's quaternion, in G1 motions that do not name it."""
     allow_pickle: bool = False
     """Open .pkl files. They can run any code, so only those that you trust."""
+    resume: bool = False
+    """Keep the motions that are in --out already, and convert the rest."""
 
 
 @dataclass(kw_only=True)

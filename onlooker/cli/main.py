@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict
 from inspect import signature
 from typing import Any, NamedTuple
@@ -15,6 +17,7 @@ from onlooker.cli import flags, summaries, torchrun
 from onlooker.cli.output import JsonOutput, say
 from onlooker.cli.progress import shown_progress
 from onlooker.core.errors import OnlookerError
+from onlooker.core.files import is_out_of_room
 
 BAD_INPUT = 2
 INTERRUPTED = 130
@@ -76,12 +79,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
             return 0
         with torchrun.leading(command):
             result = _call(entry.function, command)
-    except OnlookerError as error:
-        return fail(str(error), BAD_INPUT)
+    except (OnlookerError, OSError) as error:
+        return fail(_explained(error, command), BAD_INPUT)
     except ImportError as error:
         return fail(f"A library cannot be loaded ({error}). Run `onlooker doctor`.", BAD_INPUT)
-    except OSError as error:
-        return fail(f"{error}. Check the path, its permissions and the free space.", BAD_INPUT)
     except KeyboardInterrupt:
         resumable = hasattr(command, "resume")
         advice = " To carry on, run the same command with --resume." if resumable else ""
@@ -104,7 +105,31 @@ def parse(arguments: Sequence[str]) -> flags.Command:
     return command
 
 
+def _explained(error: OnlookerError | OSError, command: flags.Command) -> str:
+    if is_out_of_room(error):
+        place = getattr(command, "out", None) or "its files"
+        again = " with --resume" if hasattr(command, "resume") else " again"
+        return (
+            f"There is no room on the disk for {place}, or for temporary files. Free some space, "
+            f"and run the same command{again}."
+        )
+    if isinstance(error, OSError):
+        return f"{error}. Check the path, its permissions and the free space."
+    return str(error)
+
+
+@contextmanager
+def _threads_silent_on_a_full_disk() -> Iterator[None]:
+    """TensorBoard's writer hands the error on, and would print a traceback too."""
+    usual = threading.excepthook
+    threading.excepthook = lambda death: is_out_of_room(death.exc_value) or usual(death)
+    try:
+        yield
+    finally:
+        threading.excepthook = usual
+
+
 def _call(function: Callable[..., Any], command: flags.Command) -> Any:
-    with shown_progress() as progress:
+    with shown_progress() as progress, _threads_silent_on_a_full_disk():
         given = vars(command) | {"progress": progress}
         return function(**{name: given[name] for name in signature(function).parameters})

@@ -1,7 +1,9 @@
 """Files that are whole or absent, and folders with one writer."""
 
+import errno
 import json
 import os
+import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -29,6 +31,18 @@ def atomic_path(path: Path) -> Iterator[Path]:
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def copy_file(source: Path, path: Path) -> None:
+    with atomic_path(path) as temporary:
+        shutil.copyfile(source, temporary)
+
+
+def is_out_of_room(error: BaseException | None) -> bool:
+    """Whether it, or what caused it, is a full disk, a quota or a limit on a file's size."""
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return True
+    return error is not None and is_out_of_room(error.__cause__)
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
@@ -61,6 +75,11 @@ def check_version(path: Path, version: int, newest_version: int) -> None:
             f"{path} has format version {version}, and this Onlooker reads up to "
             f"{newest_version}. Upgrade Onlooker."
         )
+
+
+def name_as_text(name: str) -> str:
+    """A file's name may hold bytes that are no UTF-8, which plots and datasets cannot take."""
+    return name.encode("utf-8", "backslashreplace").decode()
 
 
 def folder_contents(folder: Path) -> list[Path]:

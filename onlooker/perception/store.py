@@ -6,6 +6,7 @@ Whoever adds episodes or saves graphs holds the folder's lock (`core.files.locke
 from __future__ import annotations
 
 import logging
+import os
 import re
 import shutil
 from collections import deque
@@ -22,7 +23,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import folder_contents, read_json, write_json
+from onlooker.core.files import folder_contents, name_as_text, read_json, write_json
 from onlooker.core.parsing import MALFORMED
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.depth_files import Millimetres, read_depth, write_depth
@@ -240,6 +241,20 @@ def add_live_episode(
     return _open_episode(staged.final_paths[0])
 
 
+def copy_episode(episode: Episode, folder: Path) -> None:
+    """In place of any earlier copy."""
+    path = folder / episode.name
+    shutil.rmtree(hidden := _hidden(path), ignore_errors=True)
+    if path.exists():
+        shutil.rmtree(path.rename(hidden))
+    # Not by `copytree`, which turns a full disk into a list of strings.
+    for parent, _, files in os.walk(episode.path, followlinks=True):
+        (inner := hidden / Path(parent).relative_to(episode.path)).mkdir(parents=True)
+        for file in files:
+            shutil.copyfile(Path(parent, file), inner / file)
+    hidden.rename(path)
+
+
 def set_aside_partial_episodes(folder: Path) -> None:
     for partial in _partial_folders(folder):
         name, target = partial.name.removeprefix(_PARTIAL_PREFIX), set_aside(partial)
@@ -376,7 +391,7 @@ def _open_episode(path: Path) -> Episode:
     try:
         return Episode(
             path=path,
-            source=str(description["source"]),
+            source=name_as_text(str(description["source"])),
             times=_checked_times(description["times"]),
             width=int(description["width"]),
             height=int(description["height"]),

@@ -1,6 +1,5 @@
 """`calibrate`: the camera's pose from views of a printed board. It runs without torch."""
 
-import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import folder_contents, locked_folder, unused_run_folder
+from onlooker.core.files import copy_file, folder_contents, locked_folder, unused_run_folder
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
@@ -71,7 +70,7 @@ def calibrate(
         if sim:
             rig = out / _REHEARSED_RIG
             if known:
-                shutil.copyfile(known, rig)
+                copy_file(known, rig)
         position = solution.camera[:3, 3].round(5).tolist()
         quat_wxyz = quat_of(solution.camera[:3, :3]).round(6).tolist()
         pose = {"position": position, "quat_wxyz": quat_wxyz}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, read_json
+from onlooker.core.files import copy_file, read_json
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.example_file import EXAMPLES, read_examples
 from onlooker.perception.live.things import OBJECTS_FILE, read_things
@@ -85,5 +84,4 @@ def keep_examples(episodes: Sequence[Episode], run: Path) -> None:
     """Give a run the looks of the things that were pointed at or found, for judging."""
     for file in (episodes[0].path / EXAMPLES, episodes[0].path.parent / OBJECTS_FILE):
         if file.is_file():
-            with atomic_path(run / file.name) as temporary:
-                shutil.copyfile(file, temporary)
+            copy_file(file, run / file.name)

@@ -12,7 +12,15 @@ import numpy as np
 import torch
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import LOCK_NAME, folder_contents, locked_folder, read_json, write_json
+from onlooker.core.files import (
+    LOCK_NAME,
+    folder_contents,
+    is_out_of_room,
+    locked_folder,
+    name_as_text,
+    read_json,
+    write_json,
+)
 from onlooker.core.parsing import MALFORMED
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
@@ -24,17 +32,26 @@ from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.copies import truncated_copies
 from onlooker.perception.datasets.recording import NO_DEPTH, Choices
 from onlooker.perception.example_file import EXAMPLES
+from onlooker.perception.live.things import OBJECTS_FILE
 from onlooker.perception.names import nodes_for
 from onlooker.perception.sources import find_recordings
-from onlooker.perception.store import Episode, open_episodes
+from onlooker.perception.store import (
+    Episode,
+    copy_episode,
+    open_episodes,
+    set_aside,
+    stored_episodes,
+)
 from onlooker.policies.seeds import check_seed
 from onlooker.workflows.importing import import_demonstrations
 from onlooker.workflows.judging import keep_examples
-from onlooker.workflows.report import write_report
+from onlooker.workflows.report import OVERVIEW, REPORT, write_report
 from onlooker.workflows.reward_files import FORMAT_VERSION, REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS
 from onlooker.workflows.segment import boundaries_of, lone_folder_of_demonstrations, names_of
 
 _DEMOS = "demos"
+_FILES = (REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS, EXAMPLES, OBJECTS_FILE)
+_BEGUN_OTHERWISE = "{} was begun with other inputs or flags. Give those, or choose another --out."
 
 
 @dataclass(frozen=True)
@@ -62,13 +79,14 @@ def reward(
     objects: Sequence[str] = (),
     seed: int = 0,
     device: str = "auto",
+    resume: bool = False,
     progress: Progress = silent,
 ) -> RewardResult:
     """Learn from one folder of demonstrations, or from videos and folders of videos.
 
     What needs importing or detecting is put in `out/demos` first: the inputs are only read.
     `objects` names what to detect or, in graphs that have them all, what to keep. Without it,
-    videos are searched for what is moved.
+    videos are searched for what is moved. `resume` keeps what an earlier call finished in `out`.
     """
     paths, out = [Path(path) for path in paths], Path(out)
     names = [node.track_id for node in nodes_for(objects)] if objects else []
@@ -77,16 +95,21 @@ def reward(
     if not (out / LOCK_NAME).exists():
         _require_empty(out)  # Before a lock file is left in somebody's own folder.
     with locked_folder(out):
-        _require_empty(out)
+        if not resume:
+            _require_empty(out)
+        elif {path.name for path in folder_contents(out)} - {_DEMOS, *_FILES, REPORT, OVERVIEW}:
+            raise OnlookerError(f"{out} holds more than `reward` leaves. Choose another --out.")
+        was_empty = not folder_contents(out)
         try:
             episodes = _episodes_with_graphs(paths, out / _DEMOS, names, device, progress)
-            learned = fit_reward(
+            learned = _learned_before(out, episodes, names, seed) or fit_reward(
                 episodes, out, objects=names, seed=seed, device=device, progress=progress
             )
-        except BaseException:
-            shutil.rmtree(out / _DEMOS, ignore_errors=True)
-            for name in (REWARD_JSON, REWARD_ONNX, REWARD_WEIGHTS, EXAMPLES):
-                (out / name).unlink(missing_ok=True)
+        except OnlookerError as error:
+            if was_empty and not is_out_of_room(error):  # Bad input leaves the folder free.
+                shutil.rmtree(out / _DEMOS, ignore_errors=True)
+                for name in _FILES:
+                    (out / name).unlink(missing_ok=True)
             raise
         report = write_report(out)
     stages = learned.reward.stages
@@ -199,20 +222,50 @@ def _episodes_with_graphs(
     episodes = open_episodes(stored) if stored else []
     given = episodes or find_recordings(paths, Choices(depth=NO_DEPTH))
     require_several([str(recording.path) for recording in given])
-    graphs = (episode.graph() for episode in episodes)
-    if stored and all(g is not None and set(objects) <= set(g.track_ids) for g in graphs):
+    if _show(episodes, objects):
         return episodes
     if filmless := [episode for episode in episodes if not episode.has_video]:
         _graph_of(filmless[0]).select(objects)  # Says which name is missing, and which are there.
     from onlooker.workflows.detecting import detect
 
-    if stored:
-        for episode in episodes:
-            shutil.copytree(episode.path, demos / episode.name)
-    else:
+    sources = [
+        each.source if isinstance(each, Episode) else name_as_text(each.name) for each in given
+    ]
+    kept = stored_episodes(demos)
+    if [episode.source for episode in kept] != sources[: len(kept)]:
+        raise OnlookerError(_BEGUN_OTHERWISE.format(demos.parent))
+    if len(kept) == len(sources) and _show(kept, objects):
+        return kept
+    for episode in episodes:
+        copy_episode(episode, demos)
+    if not stored and len(kept) < len(sources):
+        for episode in reversed(kept):
+            set_aside(episode.path)
         import_demonstrations(paths, demos, depth=NO_DEPTH, progress=progress)
     detect(demos, objects, model=_detector(), device=device, progress=progress)
     return open_episodes(demos)
+
+
+def _show(episodes: Sequence[Episode], objects: Sequence[str]) -> bool:
+    graphs = (episode.graph() for episode in episodes)
+    return bool(episodes) and all(
+        g is not None and set(objects) <= set(g.track_ids) for g in graphs
+    )
+
+
+def _learned_before(
+    run: Path, episodes: Sequence[Episode], objects: Sequence[str], seed: int
+) -> LearnedReward | None:
+    if not (run / REWARD_JSON).exists():
+        return None
+    learned, folders = load_reward(run), [episode.path.resolve() for episode in episodes_of(run)]
+    if (
+        read_json(run / REWARD_JSON, FORMAT_VERSION).get("seed") != seed
+        or folders != [episode.path.resolve() for episode in episodes]
+        or (objects and not set(learned.reward.track_ids) <= set(objects))
+    ):
+        raise OnlookerError(_BEGUN_OTHERWISE.format(run))
+    return learned
 
 
 def _detector() -> str:
@@ -234,7 +287,7 @@ def _graph_of(episode: Episode) -> SceneGraph[np.ndarray]:
 
 def _require_empty(out: Path) -> None:
     if out.is_dir() and folder_contents(out):
-        raise OnlookerError(f"{out} is not empty. Choose another --out, or remove the folder.")
+        raise OnlookerError(f"{out} is not empty. Choose another --out, or add --resume.")
 
 
 def _training_device(device: str) -> str:

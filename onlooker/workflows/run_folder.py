@@ -16,7 +16,9 @@ from typing import Any
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import (
     LOCK_NAME,
+    copy_file,
     folder_contents,
+    is_out_of_room,
     locked_folder,
     plain_json,
     read_json,
@@ -27,7 +29,7 @@ from onlooker.core.rig import Rig
 from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import MUG, TRACK, table_tasks
 from onlooker.perception.live.things import OBJECTS_FILE
-from onlooker.perception.store import Episode
+from onlooker.perception.store import Episode, copy_episode
 from onlooker.policies import team
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
@@ -114,7 +116,8 @@ def open_run(
     demos, reward = (str(path.resolve()) if path else None for path in (demos_from, reward_from))
     motion_files = [str(path.resolve()) for path in motions] or None
 
-    if resume:
+    # One that died before it had written its settings begins anew.
+    if resume and (folder_contents(run) or not (run / LOCK_NAME).exists() or task is None):
         config = read_config(run)
         _require_shareable(config)
         # A seed of 0 is the default, and so says nothing.
@@ -158,9 +161,10 @@ def open_run(
         _write_config(run, config)
         try:
             yield run, config
-        except OnlookerError:
+        except OnlookerError as error:
             # Demonstrations that teach nothing leave only copies behind: free the folder.
-            if {path.name for path in folder_contents(run)} <= {CONFIG_JSON, DEMOS}:
+            kept = {path.name for path in folder_contents(run)}
+            if kept <= {CONFIG_JSON, DEMOS} and not is_out_of_room(error):
                 shutil.rmtree(run / DEMOS, ignore_errors=True)
                 (run / CONFIG_JSON).unlink()
             raise
@@ -200,9 +204,9 @@ def write_result(path: Path, result: Any) -> None:
 def copy_episodes(episodes: Sequence[Episode], run: Path) -> None:
     """A run keeps its own copy, so that it can be resumed or moved whatever happens to theirs."""
     for episode in episodes:
-        shutil.copytree(episode.path, run / DEMOS / episode.name, dirs_exist_ok=True)
+        copy_episode(episode, run / DEMOS)
     if (objects := episodes[0].path.parent / OBJECTS_FILE).is_file():
-        shutil.copyfile(objects, run / DEMOS / OBJECTS_FILE)
+        copy_file(objects, run / DEMOS / OBJECTS_FILE)
 
 
 def _default_folder(task: str, resume: bool) -> Path:

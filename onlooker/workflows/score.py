@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path
+from onlooker.core.files import atomic_path, name_as_text
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.graphs import ObjectNotFoundError
@@ -51,7 +51,7 @@ def score(
     plot = Path(out or run / "scores")
     if plot.suffix.lower() != ".png":
         plot /= f"{video.resolve().stem}.png"
-    _save_plot(_draw(graph.times, judgement, reward, video.resolve().name), plot)
+    _save_plot(_draw(graph.times, judgement, reward, name_as_text(video.resolve().name)), plot)
     progress("score", 1.0, video.name)
     return ScoreResult(
         graph.times.tolist(),
@@ -101,7 +101,8 @@ def _draw(times: np.ndarray, judgement: Judgement, reward: Reward, name: str) ->
     axes.set(xlabel="time (s)", ylabel="progress", ylim=(-0.03, 1.03))
     axes.set_title(f"{name}: {'success' if judgement.success else 'no success'}", parse_math=False)
     axes.grid(alpha=0.3)
-    axes.legend()
+    for text in axes.legend().get_texts():
+        text.set_parse_math(False)
     return figure
 
 

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import shutil
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, read_json, write_json
+from onlooker.core.files import copy_file, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
@@ -134,8 +133,7 @@ def _variant_of(source: Path) -> dict[str, str]:
 def _copy_reward(source: Path, episodes: Sequence[Episode], run: Path) -> None:
     copy_episodes(episodes, run)
     for name in (REWARD_WEIGHTS, REWARD_ONNX):
-        with atomic_path(run / name) as temporary:
-            shutil.copyfile(source / name, temporary)
+        copy_file(source / name, run / name)
     description = read_json(source / REWARD_JSON, reward_files.FORMAT_VERSION)
     for entry, episode in zip(description["episodes"], episodes, strict=True):
         entry["path"] = f"{DEMOS}/{episode.name}"

@@ -1,4 +1,6 @@
 import socket
+from contextlib import closing
+from http.client import HTTPConnection
 from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
@@ -56,6 +58,25 @@ def test_the_viewer_serves_on_loopback_and_stops(lowering_policy):
     assert b"<html" in page
     with pytest.raises(OSError, match="refused"):
         fetch(address)
+
+
+def test_only_the_viewers_own_page_may_open_its_socket(lowering_policy):
+    statuses = []
+
+    def visit(step, fraction, note):
+        if note.startswith("open "):
+            own = note.split()[1].removeprefix("http://")
+            # Only the headers name another site. Each request goes to the viewer.
+            for host, origin in ((own, own), (own, "other.invalid"), ("other.invalid",) * 2):
+                headers = {"Host": host, "Origin": f"http://{origin}", "Upgrade": "websocket"}
+                headers |= {"Connection": "Upgrade", "Sec-WebSocket-Version": "13"}
+                headers |= {"Sec-WebSocket-Key": "A" * 22 + "=="}
+                with closing(HTTPConnection(own)) as connection:
+                    connection.request("GET", "/", headers=headers)
+                    statuses.append(connection.getresponse().status)
+
+    onlooker.play(lowering_policy, episodes=1, port=0, progress=visit)
+    assert statuses == [101, 403, 403]
 
 
 def test_the_viewer_puts_each_shape_where_the_simulator_has_it(lowering_policy):

@@ -126,18 +126,22 @@ def test_bad_input_changes_nothing(clips, capsys, tmp_path, line, cause):
     assert contents() == before
 
 
-def test_a_failure_while_writing_leaves_no_motion(clips, tmp_path, monkeypatch):
+def test_a_full_disk_keeps_the_finished_motions_for_resume(clips, tmp_path, monkeypatch):
     save = workflow.save_motion
 
     def save_until_full(path, motion):
-        if motion.name == "stand-2":
+        if path.stem == "stand-2":
             raise OSError("No space left on device")
         save(path, motion)
 
     monkeypatch.setattr(workflow, "save_motion", save_until_full)
     with pytest.raises(OSError):
         onlooker.retarget(clips, "out")
-    assert not list((tmp_path / "out").glob("*.npz"))
+    finished = {path: path.stat().st_ino for path in (tmp_path / "out").glob("*.npz")}
+    monkeypatch.setattr(workflow, "save_motion", save)
+    assert onlooker.retarget(clips, "out", resume=True).frames == 3 * 51
+    assert len(finished) == 2
+    assert all(path.stat().st_ino == inode for path, inode in finished.items())
 
 
 def test_real_human_and_robot_files_convert_together(data, tmp_path):

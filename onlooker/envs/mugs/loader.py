@@ -6,6 +6,7 @@ import numpy as np
 import trimesh
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.files import name_as_text
 from onlooker.envs.mugs.alignment import align, body_span
 from onlooker.envs.mugs.handle import measure_handle
 from onlooker.envs.mugs.mesh_file import read_mesh
@@ -32,7 +33,8 @@ def load_mug(path: str | Path, unit: str | None = None) -> Mug:
         raise OnlookerError(f"{path} cannot be used as a mug: {error}") from None
     height = body_span(mesh)[1]
     profile = outline.radius_at(height * PROFILE_LEVELS)
-    return Mug(path.stem, height, profile, *handle, ceramic_mass(_volume(mesh)), mesh.copy)
+    name = name_as_text(path.stem)
+    return Mug(name, height, profile, *handle, ceramic_mass(_volume(mesh)), mesh.copy)
 
 
 def _metres_per_unit(mesh: trimesh.Trimesh, units: list[str]) -> float:

@@ -10,6 +10,7 @@ from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress, silent
 from onlooker.policies.motion.files import QuatOrder, is_g1_file, load_motion
 from onlooker.policies.motion.files.tables import is_motion_table
+from onlooker.policies.motion.human.body import Human
 from onlooker.policies.motion.human.reading import read_human
 from onlooker.policies.motion.retargeting.retarget import retarget
 from onlooker.policies.motion.variants import resampled
@@ -56,11 +57,8 @@ def open_motions(files: Sequence[Path], settings: Settings, progress: Progress) 
     """One for each file, at the robot's rate."""
     for done, (file, name) in enumerate(zip(files, unique_names(files), strict=True)):
         progress("motions", done / len(files), file.name)
-        motion = _open(file, settings)
-        if motion.seconds < 1 / g1.RATE_HZ - 1e-9:
-            raise OnlookerError(
-                f"{file} lasts under one of the robot's frames. Give a longer clip."
-            )
+        source = read_source(file, settings)
+        motion = source if isinstance(source, Motion) else retarget(source)
         yield replace(resampled(motion, g1.RATE_HZ), name=name)
     progress("motions", 1.0, f"{len(files)} read")
 
@@ -77,17 +75,23 @@ def unique_names(files: Sequence[Path]) -> list[str]:
     return list(names.values())
 
 
-def _open(file: Path, settings: Settings) -> Motion:
+def read_source(file: Path, settings: Settings) -> Motion | Human:
+    """All that can refuse a file, without the work of retargeting it."""
+    source: Motion | Human
     if is_g1_file(file):
-        return load_motion(
+        source = load_motion(
             file,
             fps=settings.fps,
             quat_order=settings.quat_order,
             allow_pickle=settings.allow_pickle,
         )
-    return retarget(
-        read_human(file, fps=settings.fps, bone_map=settings.bone_map, skeleton=settings.skeleton)
-    )
+    else:
+        source = read_human(
+            file, fps=settings.fps, bone_map=settings.bone_map, skeleton=settings.skeleton
+        )
+    if source.seconds < 1 / g1.RATE_HZ - 1e-9:
+        raise OnlookerError(f"{file} lasts under one of the robot's frames. Give a longer clip.")
+    return source
 
 
 def _belongs(file: Path, folder: Path) -> bool:

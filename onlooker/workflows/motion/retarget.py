@@ -1,16 +1,23 @@
 """`retarget`: human motions, and G1 motions from other tools, become our motion files."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_new_file, locked_folder
-from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress, silent
-from onlooker.policies.motion.files import save_motion
+from onlooker.policies.motion.files import load_motion, save_motion
 from onlooker.policies.motion.files.recording import FPS_RANGE
-from onlooker.workflows.motion.inputs import Settings, find_motion_files, open_motions, unique_names
+from onlooker.runtime.motion_file import read_motion
+from onlooker.workflows.motion.inputs import (
+    Settings,
+    find_motion_files,
+    open_motions,
+    read_source,
+    unique_names,
+)
 
 
 @dataclass(frozen=True)
@@ -32,25 +39,34 @@ class RetargetResult:
 
 
 def retarget(
-    paths: Sequence[Path], out: Path, settings: Settings, progress: Progress = silent
+    paths: Sequence[Path],
+    out: Path,
+    settings: Settings,
+    resume: bool = False,
+    progress: Progress = silent,
 ) -> RetargetResult:
-    """Write a new file for each motion: all of them or, if one is bad, none."""
+    """Write a new file for each motion as it is done or, if one cannot be read, for none.
+
+    `resume` keeps the files that are there already.
+    """
     _check_settings(settings)
     sources = find_motion_files(paths)
     targets = _targets(sources, out)
-    _refuse_to_overwrite(targets)
-    motions = list(open_motions(sources, settings, progress))
-    if targets == [out]:
-        check_new_file(out, "--out", ".npz")
-        save_motion(out, motions[0])
-    else:
-        with locked_folder(out):
-            _refuse_to_overwrite(targets)  # Another command may have written there meanwhile.
-            _save_all(targets, motions)
-    details = [
-        RetargetedMotion(source, target, len(m), m.seconds, float(m.fps), list(m.warnings))
-        for source, target, m in zip(sources, targets, motions, strict=True)
-    ]
+    pairs = list(zip(sources, targets, strict=True))
+    _refuse_to_overwrite(targets, resume)
+    if is_folder := targets != [out]:
+        for done, (source, target) in enumerate(pairs):
+            progress("check", done / len(pairs), source.name)
+            if not target.exists():
+                read_source(source, settings)
+        progress("check", 1.0, f"{len(pairs)} read")
+    details = []
+    with locked_folder(out) if is_folder else nullcontext():
+        _refuse_to_overwrite(targets, resume)  # Another command may have written there meanwhile.
+        for done, (source, target) in enumerate(pairs):
+            progress("motions", done / len(pairs), source.name)
+            details.append(_converted(source, target, settings, resume))
+    progress("motions", 1.0, f"{len(pairs)} written")
     return RetargetResult(sum(d.frames for d in details), sum(d.seconds for d in details), details)
 
 
@@ -74,17 +90,21 @@ def _targets(sources: Sequence[Path], out: Path) -> list[Path]:
     return [out / f"{name}.npz" for name in unique_names(sources)]
 
 
-def _refuse_to_overwrite(targets: Sequence[Path]) -> None:
+def _refuse_to_overwrite(targets: Sequence[Path], resume: bool) -> None:
     for target in targets:
-        if target.exists() or target.is_symlink():
-            raise OnlookerError(f"{target} already exists. Choose another --out, or remove it.")
+        if (target.exists() or target.is_symlink()) and not resume:
+            raise OnlookerError(
+                f"{target} already exists. Choose another --out, or keep it with --resume."
+            )
 
 
-def _save_all(targets: Sequence[Path], motions: Sequence[Motion]) -> None:
-    try:
-        for target, motion in zip(targets, motions, strict=True):
-            save_motion(target, motion)
-    except BaseException:  # A full disk or Ctrl-C: half a set would block the next attempt.
-        for target in targets:
-            target.unlink(missing_ok=True)
-        raise
+def _converted(source: Path, target: Path, settings: Settings, resume: bool) -> RetargetedMotion:
+    if resume and target.exists():
+        read_motion(target)  # It must be one of ours.
+        motion = load_motion(target)
+    else:
+        (motion,) = open_motions([source], settings, silent)
+        check_new_file(target, "--out", ".npz")
+        save_motion(target, motion)
+    length = len(motion), motion.seconds, float(motion.fps)
+    return RetargetedMotion(source, target, *length, list(motion.warnings))

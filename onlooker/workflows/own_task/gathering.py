@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.files import copy_file
 from onlooker.core.progress import Progress
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.solids.grips import with_grips
@@ -32,7 +32,7 @@ def gather(run: Path, config: RunConfig, progress: Progress) -> list[Episode]:
     elif not is_demonstrations(demos):
         import_demonstrations([source], demos, rig=_path(inputs.rig), progress=progress)
     if inputs.rig:
-        shutil.copyfile(inputs.rig, demos / RIG_FILE)
+        copy_file(inputs.rig, demos / RIG_FILE)
     episodes = open_episodes(demos)
     graphs = [g for episode in episodes if (g := episode.graph()) and g.space == "3d"]
     named = all(set(inputs.objects) <= set(graph.track_ids) for graph in graphs)

@@ -6,14 +6,20 @@ import logging
 import socket
 import threading
 import time
+from functools import partial
+from http import HTTPStatus
 from typing import Any
+from unittest.mock import patch
+from urllib.parse import urlsplit
 
 import mujoco
 import numpy as np
 import trimesh
 import viser
+import websockets.asyncio.server as sockets
 from PIL.ImageColor import getrgb
 from scipy.spatial.transform import Rotation
+from websockets.http11 import Request, Response
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
@@ -24,6 +30,7 @@ from onlooker.perception.outlines import box_edges, node_colour
 from onlooker.workflows.play.moment import Moment, Rollout
 
 _MAX_PORT = 65535
+_LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _SHARP_SHAPES = (mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CYLINDER)
 
 
@@ -32,7 +39,10 @@ def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress:
     _check_address(host, port)
     # Browsers open spare connections and drop them, and each would be logged with a traceback.
     logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
-    server = viser.ViserServer(host, port, label="Onlooker", verbose=False)
+    # Viser takes no rule for who may connect, so its library is given one while it starts.
+    guarded = partial(sockets.serve, process_response=partial(_refuse_other_sites, host))
+    with patch.object(sockets, "serve", guarded):
+        server = viser.ViserServer(host, port, label="Onlooker", verbose=False)
     try:
         viewer, period = _Viewer(server, rollout), rollout.period
         while episodes is None or len(rollout.outcomes) < episodes:
@@ -48,6 +58,18 @@ def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress:
         progress("play", 1.0, f"{episodes} played")
     finally:
         server.stop()
+
+
+def _refuse_other_sites(
+    host: str, connection: sockets.ServerConnection, request: Request, _: Response
+) -> Response | None:
+    """A browser lets any page open a socket to this machine, and only says which page it is."""
+    asked, origin = (request.headers.get(name) for name in ("Host", "Origin"))
+    # Another site's own name may be made to point here.
+    is_renamed = host in _LOOPBACK and urlsplit(f"//{asked}").hostname not in _LOOPBACK
+    if origin is not None and (urlsplit(origin).netloc != asked or is_renamed):
+        return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that was printed.\n")
+    return None
 
 
 def _check_address(host: str, port: int) -> None:

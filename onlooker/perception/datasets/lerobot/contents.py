@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.files import name_as_text
 from onlooker.perception.datasets.lerobot.dataset import Dataset, feature_info, is_depth, reading
 from onlooker.perception.datasets.lerobot.stats import MOMENTS, Stats, image_moments, pooled
 from onlooker.perception.datasets.lerobot.writing import Content, Writer
@@ -163,7 +164,7 @@ def contents_of(episodes: Sequence[Episode]) -> tuple[OwnVideos | Originals, lis
 
 
 def _sentence(episode: Episode) -> str:
-    return episode.task or episode.path.resolve().parent.name
+    return episode.task or name_as_text(episode.path.resolve().parent.name)
 
 
 def _layout(dataset: Dataset) -> dict[str, Any]:
