@@ -32,7 +32,7 @@ def gather(run: Path, config: RunConfig, progress: Progress) -> list[Episode]:
     elif not is_demonstrations(demos):
         import_demonstrations([source], demos, rig=_path(inputs.rig), progress=progress)
     if inputs.rig:
-        copy_file(inputs.rig, demos / RIG_FILE)
+        copy_file(Path(inputs.rig), demos / RIG_FILE)
     episodes = open_episodes(demos)
     graphs = [g for episode in episodes if (g := episode.graph()) and g.space == "3d"]
     named = all(set(inputs.objects) <= set(graph.track_ids) for graph in graphs)
