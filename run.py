@@ -22,8 +22,12 @@ OLDEST_PYTHON = (3, 11)
 TESTED_TORCH = "torch==2.13.0"
 STAMP = "installed-by-run.json"
 CHECKS = (["ruff", "check", "."], ["ruff", "format", "--check", "."], ["mypy"], ["lint-imports"])
-# A file's tests share fixtures that train, so each file stays with one worker.
-PYTEST = ("python", "-m", "pytest", "--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile")
+# A file's tests share fixtures that train, so each file stays with one worker. The order of
+# the files is set in tests/conftest.py.
+PYTEST = (
+    *("python", "-m", "pytest", "--numprocesses=logical", "--maxprocesses=4"),
+    *("--dist=loadfile", "--no-loadscope-reorder"),
+)
 
 
 def main(arguments: list[str]) -> int:

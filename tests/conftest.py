@@ -1,5 +1,7 @@
 import json
 import os
+from collections import Counter
+from itertools import islice
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,52 @@ DATA = Path(os.environ.get("ONLOOKER_TEST_DATA", Path(__file__).parents[2] / "sh
 # Each worker has one core. Torch and the physics take their number of threads from this.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+# With `--dist=loadfile`, a long file that starts last leaves the other workers idle. The first
+# makes `drawer_run`, so those that follow it here do not need that.
+LONG_FILES = (
+    "tests/workflows/test_teach.py",
+    "tests/graph_reward/test_real_videos.py",
+    "tests/test_wheel.py",
+    "tests/workflows/test_mug.py",
+    "tests/policies/grasping/test_learning.py",
+    "tests/workflows/test_track.py",
+    "tests/workflows/test_own_task.py",
+    "tests/policies/test_training.py",
+)
+QUICK_FOLDERS = ("tests/cli/", "tests/core/", "tests/perception/datasets/")
+
+
+def pytest_collection_modifyitems(items):
+    """Under xdist: long files first, quick ones last, and otherwise those with most tests first."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        return
+    sizes = Counter(item.path for item in items)
+
+    def turn(item):
+        file = item.nodeid.partition("::")[0]
+        place = LONG_FILES.index(file) if file in LONG_FILES else len(LONG_FILES)
+        return place, file.startswith(QUICK_FOLDERS), -sizes[item.path], file
+
+    items.sort(key=turn)
+
+
+@pytest.fixture
+def sparse_films(monkeypatch):
+    """Episodes are played to their end, but only one moment in fifty is drawn."""
+    from onlooker.workflows.play.moment import Rollout
+
+    whole = Rollout.episode
+    monkeypatch.setattr(Rollout, "episode", lambda self: islice(whole(self), 0, None, 50))
+
+
+@pytest.fixture
+def brief_reward(monkeypatch):
+    """A quarter of the reward's training, which is enough for one stage."""
+    from onlooker.graph_reward import learning, training
+
+    monkeypatch.setattr(learning, "Recipe", lambda: training.Recipe(steps=500))
 
 
 @pytest.fixture(scope="session")

@@ -13,6 +13,7 @@ from onlooker.policies.grasping.driver import MugPolicy
 from onlooker.policies.grasping.episodes import PoseError
 from onlooker.policies.grasping.evaluation import run_trials, unseen_mugs
 from onlooker.policies.library import find_policy
+from onlooker.workflows.run_folder import DEFAULT_WORLDS
 
 RAISED_TABLE = """
 table_height = 0.04
@@ -20,6 +21,15 @@ table_height = 0.04
 position = [0.8, 0.1, 0.85]
 look_at = [0.52, 0.0, 0.08]
 """
+
+
+@pytest.fixture
+def few_mugs(monkeypatch, sparse_films):
+    """For runs that are too short to learn anything."""
+    monkeypatch.setattr("onlooker.policies.grasping.training._MUGS", 20)
+    monkeypatch.setattr("onlooker.policies.grasping.distilling._MUGS_PER_JOB", 8)
+    monkeypatch.setattr("onlooker.envs.mugs.worlds.TIME_LIMIT", 1.0)
+    monkeypatch.setitem(DEFAULT_WORLDS, "cpu", 16)
 
 
 def test_the_bundled_policy_lifts_unseen_mugs_either_way_up():
@@ -62,7 +72,7 @@ def test_a_film_ends_with_the_lift(tmp_path):
     assert 80 < len(list(read_video(result.video))) < 200
 
 
-def test_a_short_run_keeps_its_rig_and_resumes(tmp_path):
+def test_a_short_run_keeps_its_rig_and_resumes(tmp_path, few_mugs):
     run, rig = tmp_path / "run", tmp_path / "rig.toml"
     rig.write_text(RAISED_TABLE)
 
@@ -86,7 +96,7 @@ def test_a_short_run_keeps_its_rig_and_resumes(tmp_path):
     assert "Over the table" in result.report.read_text()
 
 
-def test_the_benchmark_gives_every_variant_one_budget(tmp_path):
+def test_the_benchmark_gives_every_variant_one_budget(tmp_path, few_mugs):
     result = onlooker.bench("mug", out=tmp_path, steps=1000, episodes=1, device="cpu")
     policies = [MugPolicy(path).metadata for path in tmp_path.glob("*/policy.onnx")]
     assert len({tuple(policy["mug_frame"].values()) for policy in policies}) == 4

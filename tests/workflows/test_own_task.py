@@ -21,7 +21,7 @@ from onlooker.workflows.reward import load_reward
 RIG = replace(Rig(), camera=Rig().camera.scaled(0.5))
 
 
-def test_rgbd_videos_alone_give_a_policy_that_stands_alone(tmp_path):
+def test_rgbd_videos_alone_give_a_policy_that_stands_alone(tmp_path, brief_reward, sparse_films):
     videos, run = tmp_path / "videos", tmp_path / "run"
     film(Slide(), videos, takes=4, seed=5, rig=RIG)
     # In the frame of a robot that stands 3 cm above its table.

@@ -16,6 +16,7 @@ from onlooker.policies.motion.synthesis.library import synthesise
 from onlooker.policies.motion.tracking.episodes import run_playback
 from onlooker.policies.motion.tracking.evaluation import evaluate_tracker
 from onlooker.runtime.tracker import Tracker
+from onlooker.workflows.motion.train import WORLDS
 
 FIELDS = ("root_pos", "root_quat_wxyz", "joint_pos", "key_pos")
 STANDING = (g1.STANDING_JOINTS, np.zeros(29), (1, 0, 0, 0), np.zeros(3))
@@ -40,6 +41,13 @@ def walk():
 def walk_file(walk, tmp_path):
     save_motion(tmp_path / "walk.npz", walk)
     return tmp_path / "walk.npz"
+
+
+@pytest.fixture
+def few_lessons(monkeypatch, sparse_films):
+    """For runs that are too short to learn anything."""
+    monkeypatch.setattr("onlooker.policies.motion.tracking.lessons._SYNTHESISED", 2)
+    monkeypatch.setitem(WORLDS, "cpu", 16)
 
 
 def test_the_bundled_policy_follows_unseen_motions():
@@ -118,7 +126,7 @@ def test_joints_match_by_name(tracker, walk):
         tracker.start(replace(walk, fps=30))
 
 
-def test_a_short_run_resumes_without_its_sources(walk_file, tmp_path):
+def test_a_short_run_resumes_without_its_sources(walk_file, tmp_path, few_lessons):
     def interrupt(step, fraction, note):
         if "steps/s" in note:
             raise KeyboardInterrupt
@@ -146,7 +154,7 @@ def test_a_blink_and_too_many_hours_are_refused(walk, walk_file, tmp_path, monke
         onlooker.train("track", motions=walk_file, out=tmp_path / "run")
 
 
-def test_the_benchmark_trains_three_variants(tmp_path):
+def test_the_benchmark_trains_three_variants(tmp_path, few_lessons):
     result = onlooker.bench("track", out=tmp_path, minutes=0.01, episodes=1, device="cpu")
     assert [variant.name for variant in result.variants][:2] == ["world model", "PPO"]
     assert len({path.read_bytes() for path in tmp_path.glob("*/policy.onnx")}) == 3
