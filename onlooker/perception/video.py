@@ -31,6 +31,8 @@ MAX_SIDE_PIXELS = 8192
 _CONTAINERS = "mov,matroska,avi,mpegts,mpeg,flv,asf,ogg,gif"
 _TIME_BASE = Fraction(1, 90_000)
 _BT601 = 6
+# Without it, the same frames now and then give other bytes.
+_REPEATABLE = {"x264-params": "cpu-independent=1"}
 _COPY_AGAIN = "Copy or export it again, or leave it out."
 
 
@@ -121,9 +123,8 @@ def _encode(
         av.open(str(temporary.absolute()), "w", "mp4", {"movflags": "faststart"}) as container,
     ):
         # Without B-frames, the container's duration is right at a variable rate too.
-        stream = container.add_stream(
-            "libx264", rate, options={"crf": "18", "preset": "veryfast", "bf": "0", **options}
-        )
+        options = {"crf": "18", "preset": "veryfast", "bf": "0", **_REPEATABLE, **options}
+        stream = container.add_stream("libx264", rate, options=options)
         stream.width, stream.height = width + width % 2, height + height % 2
         stream.pix_fmt = "yuv420p"
         stream.time_base = stream.codec_context.time_base = time_base
