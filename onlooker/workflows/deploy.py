@@ -20,7 +20,7 @@ from onlooker.core.files import (
     write_json,
 )
 from onlooker.core.progress import Progress, silent
-from onlooker.policies.library import find_policy, task_of
+from onlooker.policies.library import find_generator, find_policy, task_of
 from onlooker.policies.rates import Rate, check_episodes
 from onlooker.policies.seeds import check_seed
 from onlooker.sim2real.launching.description import Arguments, Process
@@ -91,6 +91,8 @@ def deploy(
         text=text,
     )
     ros_python()
+    if sim and task.startswith(_ERRAND_PREFIX):
+        _fetch_models(path)
     with _new_folder(out):
         if motions:
             arguments = replace(arguments, motions=_motion_files(motions, arguments, progress))
@@ -103,6 +105,13 @@ def deploy(
         raise KeyboardInterrupt
     rate = Rate.of(task, [trial["success"] for trial in trials])
     return DeployResult(rate.rate if trials else None, rate.interval, len(trials), trials, out)
+
+
+def _fetch_models(policy: Path) -> None:
+    """The nodes of a rehearsal cannot reach the network."""
+    from onlooker.policies.motion.generation.generator import Generator
+
+    Generator.load(find_generator(policy)).warm_up()
 
 
 def _launch(robot: str, task: str, policy: str | Path) -> Callable[[Arguments], list[Process]]:

@@ -48,6 +48,10 @@ class Isolated(pytest.Item):
     """Stands in for a test, and runs it in a pytest of its own."""
 
     def runtest(self):
+        if self.get_closest_marker("generates_motion"):
+            from onlooker.policies.motion.generation.training import check_models
+
+            check_models(None)
         command = [*environment.isolation(), *environment.tied_to_parent(), _ros_python_or_skip()]
         command += ["-m", "pytest", "-qs", "-p", "no:cacheprovider", self.nodeid]
         if self.config.getoption("--only-gpu-skips"):

@@ -14,9 +14,16 @@ from onlooker.envs.rooms.camera import BODY_CAMERA
 from onlooker.envs.rooms.layouts import draw_room
 from onlooker.envs.rooms.picture import picture
 from onlooker.perception.video import read_video
-from onlooker.policies.library import find_generator, find_policy
+from onlooker.policies.library import find_generator, find_policy, task_of
+from onlooker.policies.motion.acting.figure import figure_of
+from onlooker.policies.motion.acting.moves import act_move
+from onlooker.policies.motion.clips.clip import Clip, Origin
+from onlooker.policies.motion.clips.store import add_clips
 from onlooker.policies.motion.errands.evaluation import trial_of
+from onlooker.policies.motion.generation import training as generator_training
+from onlooker.policies.motion.generation.decoder import training as decoder_training
 from onlooker.policies.motion.generation.generator import Generator
+from onlooker.runtime.blending import heading_of
 from onlooker.runtime.motion_file import read_motion
 
 
@@ -124,6 +131,7 @@ def test_another_room_s_picture_leads_nowhere():
         ("train mug --clips a", "--clips is for"),
         ("train mug --model a", "--model is for"),
         ("train g1-kick --base track", "is for track"),
+        ("train g1-kick --base g1-kick --clips a --rig b", "--rig would do nothing"),
         ("train g1-kick --clips nowhere", "nowhere"),
         ("teach g1-kick", "onlooker train g1-kick"),
     ],
@@ -153,6 +161,23 @@ def test_a_short_run_makes_every_part_and_resumes(tmp_path):
     # Tuning began from the tracker that works, and not from nothing.
     shutil.copy(find_generator("g1-kick"), tmp_path / "run")
     assert "it fell" not in onlooker.evaluate(tmp_path / "run", episodes=1).failures
+
+
+def test_clips_teach_a_base_a_new_move_and_it_keeps_its_errands(tmp_path, photo, monkeypatch):
+    monkeypatch.setattr(decoder_training, "_PHASES", {"only": (1, 100, 0.5)})
+    monkeypatch.setattr(decoder_training, "_BATCH", 64)
+    monkeypatch.setattr(generator_training, "_TAKES", 20)
+    human = figure_of(act_move("turn left", np.random.default_rng(0)))
+    origin = Origin("take", 0, human.seconds)
+    add_clips(tmp_path / "clips", [Clip(human, "do the twirl", "take", origin=origin)])
+    run = tmp_path / "run"
+    onlooker.train("g1-sit", base="g1-errands", clips=tmp_path / "clips", out=run, episodes=1)
+    assert task_of(run) == "g1-sit"
+    assert onlooker.generate(photo, "sit down", tmp_path / "sit.npz", policy=run).skill == "sit"
+    twirl = onlooker.generate(photo, "do the twirl", tmp_path / "twirl.npz", policy=run)
+    assert heading_of(read_motion(twirl.out).root_quat_wxyz[-1]) > 0.8
+    with pytest.raises(OnlookerError, match="no skill"):
+        onlooker.generate(photo, "do the twirl", tmp_path / "before.npz")
 
 
 def test_gymnasium_gives_pictures_and_sentences_and_ends_with_a_fall():

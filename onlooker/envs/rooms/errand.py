@@ -26,9 +26,12 @@ class Errand:
     table_colour: str = ""
     """Of the table that a box is to go on."""
 
+    def candidates_among(self, things: Sequence[Thing]) -> list[Thing]:
+        return _fitting(things, TARGET_GROUPS[self.skill], self.colour)
+
     def target_among(self, things: Sequence[Thing]) -> Thing | None:
         """Where several fit, the nearest."""
-        fitting = _fitting(things, TARGET_GROUPS[self.skill], self.colour)
+        fitting = self.candidates_among(things)
         towards = {"left": 1, "right": -1}.get(self.side)
         if towards is None:
             return min(fitting, key=lambda thing: np.hypot(thing.x, thing.y), default=None)

@@ -49,7 +49,7 @@ class RoomWorlds(G1Worlds):
         motors: G1Motors | None = None,
     ) -> None:
         self.rooms, filled = rooms, [_filled_slots(room) for room in rooms]
-        slots = sorted({slot for room in filled for slot in room})
+        slots = sorted({slot for room in filled for slot in room}) or [_Slot(False, "box", 0)]
         super().__init__(
             num_worlds or len(rooms),
             seed=seed,

@@ -24,8 +24,9 @@ from onlooker.policies.motion.errands.tuning import tune_tracker
 from onlooker.policies.motion.generation.fitting import Job
 from onlooker.policies.motion.generation.generator import Generator
 from onlooker.policies.motion.generation.training import check_models, train_generator
-from onlooker.policies.motion.tracking.export import export_tracker
+from onlooker.policies.motion.tracking.export import copy_for_task, export_tracker
 from onlooker.policies.seeds import training_seed
+from onlooker.runtime.tracker import Tracker
 from onlooker.workflows.motion.motors import chosen_motors
 from onlooker.workflows.motion.train import WORLDS
 from onlooker.workflows.report import REPORT
@@ -68,6 +69,13 @@ def train_errands(
     check_budget(minutes, episodes)
     if base is not None and task_of(base) not in ERRANDS:
         raise OnlookerError(f"{base} is for {task_of(base)}. Give --base a run of the G1's scenes.")
+    if base is not None and rig and (clips or model):
+        raise OnlookerError(
+            "With --clips or --model, the tracker of --base is kept, so --rig would do nothing. "
+            "Give it in a second run, with this one as its --base."
+        )
+    if model is not None and Path(model).is_dir():
+        model = str(Path(model).resolve())
     if clips is not None:
         read_clips(clips)
     check_models(model)
@@ -75,14 +83,14 @@ def train_errands(
     inputs: dict[str, object] = {name: value for name, value in given.items() if value}
     # The first call's budget sizes the dataset and the lessons.
     inputs |= {} if resume else {"minutes": minutes or _MINUTES}
-    asked = Rig(g1=chosen_motors(rig, G1Motors())) if rig else None
+    asked = Rig(g1=chosen_motors(rig, _motors_of(base))) if rig else None
     opened = open_run(
         task, out, resume, seed, device, num_envs, rig=asked, inputs=inputs, worlds=WORLDS
     )
     with opened as (run, config):
         policy, generator, kept = run / POLICY_FILE, run / GENERATOR_FILE, config.inputs.get("base")
         generates = not kept or "clips" in config.inputs or "model" in config.inputs
-        tunes, budget = not kept or not generates, 60 * config.inputs["minutes"]
+        tunes, budget = not kept or not generates, 60 * config.inputs.get("minutes", _MINUTES)
         of_generator = budget * generates * (_FOR_THE_GENERATOR if tunes else 1)
         if not generator.exists() and generates:
             _train_generator(run, config, of_generator, progress)
@@ -92,7 +100,7 @@ def train_errands(
             seconds = seconds_left(started, minutes or _MINUTES)
             _tune(run, config, seconds, budget - of_generator, progress)
         else:
-            _copy(find_policy(str(kept)), policy)
+            copy_for_task(find_policy(str(kept)), policy, task)
         found = evaluate_errands(
             policy, generator, ERRANDS[task], episodes, config.seed, progress=progress
         )
@@ -121,6 +129,10 @@ def _lasting(base: str | Path | None) -> str | None:
     return str(Path(base).resolve())
 
 
+def _motors_of(base: str | Path | None) -> G1Motors:
+    return Tracker(find_policy(base)).motors if base else G1Motors()
+
+
 def _copy(source: Path, path: Path) -> None:
     with atomic_path(path) as temporary:
         shutil.copyfile(source, temporary)
@@ -135,7 +147,7 @@ def _train_generator(run: Path, config: RunConfig, seconds: float, progress: Pro
 
 
 def _tune(run: Path, config: RunConfig, seconds: float, budget: float, progress: Progress) -> None:
-    motors = rig_from_dict(config.rig or {}).g1
+    motors = rig_from_dict(config.rig).g1 if config.rig else _motors_of(config.inputs.get("base"))
     tracker, record = tune_tracker(
         run,
         find_policy(config.inputs.get("base", TRACK)),

@@ -175,6 +175,9 @@ def test_the_words_choose_between_two_things_and_a_second_look_changes_the_plan(
         planner = Planner(generator, f"kick the {ball.colour} ball", image, BODY_CAMERA)
         assert np.linalg.norm(end_of(planner.choice.human)[:2] - ball.place) < 0.45
 
+    assert not planner.warnings
+    assert "2 things fit" in Planner(generator, "kick the ball", image, BODY_CAMERA).warnings[0]
+
     before, moved = planner.choice.tokens, replace(ball, y=ball.y + 0.2)
     things = [moved if thing is ball else thing for thing in room.things]
     assert planner.look_again(picture(things, room.looks, BODY_CAMERA), BODY_CAMERA, 4)
@@ -193,12 +196,20 @@ def test_the_words_choose_between_two_things_and_a_second_look_changes_the_plan(
         ("place the carton on the desk", "box"),
         ("put the box under the table", None),
         ("kick the box", None),
+        ("stop kicking the ball", None),
+        ("I don't think you should sit down", None),
         ("pick up the ball", None),
     ],
 )
 def test_the_bundled_reader_takes_the_plainest_sentences(generator, sentence, skill):
     reading = generator.words.read(sentence)
     assert (reading and reading.errand) == (skill and Errand(skill))
+
+
+@pytest.mark.parametrize("sentence", ["run", "high jump"])
+def test_a_move_that_would_topple_the_robot_is_refused(generator, sentence):
+    with pytest.raises(Refusal, match="runs or jumps"):
+        Planner(generator, sentence, picture([], 0, BODY_CAMERA), BODY_CAMERA)
 
 
 def test_no_motion_is_given_where_none_clears_the_things(generator):

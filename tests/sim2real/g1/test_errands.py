@@ -282,6 +282,7 @@ def test_a_robot_that_has_sat_down_stays_so_whoever_holds_it(before_the_seat):
     assert rehearsal.status[0] == DAMP and "a fall" in rehearsal.status[1]
 
 
+@pytest.mark.generates_motion
 def test_through_ros_nothing_moves_before_a_confirmation_or_after_a_refusal(ros, tmp_path):
     from nav_msgs.msg import Odometry
     from nav_msgs.msg import Path as Route
@@ -292,6 +293,7 @@ def test_through_ros_nothing_moves_before_a_confirmation_or_after_a_refusal(ros,
     from onlooker.sim2real.g1.launch import g1_errands
     from onlooker.sim2real.launching.description import Arguments, Process
     from onlooker.sim2real.launching.runner import wired
+    from onlooker.sim2real.ros.node import LATCHED
 
     # This test comes between the simulated operator and the generator node.
     arguments = Arguments(tmp_path, sim=True, task="g1-avoid", episodes=1)
@@ -310,7 +312,8 @@ def test_through_ros_nothing_moves_before_a_confirmation_or_after_a_refusal(ros,
     routes = ros.listen(Route, "/onlooker/plan/route")
     markers = ros.listen(MarkerArray, "/onlooker/markers")
     pictures = ros.listen(Image, "/onlooker/debug_image")
-    say, tell = ros.publisher(String, "/onlooker/instruction"), ros.publisher(String, "/told")
+    say = ros.publisher(String, "/onlooker/instruction")
+    tell = ros.publisher(String, "/told", LATCHED)
 
     def status():
         return json.loads(plans[-1].data) if plans else {"instruction": "", "state": ""}

@@ -46,7 +46,7 @@ class Generator(nn.Module):
         Only a vision-language model is large enough to gain from another device.
         """
         if not isinstance(self.decoder, Decoder):
-            self.decoder.to(device)
+            _ = self.decoder.to(device).backbone
         self.words.read("stand still")
         self.eyes.see(np.zeros((BODY_CAMERA.height, BODY_CAMERA.width, 3), np.uint8), BODY_CAMERA)
 

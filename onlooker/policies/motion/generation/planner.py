@@ -12,7 +12,7 @@ from onlooker.policies.motion.generation.decoder.model import Decoder
 from onlooker.policies.motion.generation.decoder.situation import Situation
 from onlooker.policies.motion.generation.generator import Generator, context_of
 from onlooker.policies.motion.generation.recollection import Recollection
-from onlooker.policies.motion.generation.selection import Judgement, judge
+from onlooker.policies.motion.generation.selection import Judgement, is_too_lively, judge
 from onlooker.policies.motion.generation.tokens.tokeniser import SIZES
 from onlooker.policies.motion.generation.words.wording import MOVES
 from onlooker.policies.motion.human.body import Human
@@ -68,6 +68,11 @@ class Planner:
             self._context = context_of(reading.meaning, gist)
         self.choice = self._best(image, np.zeros((0, len(SIZES)), int))
         found = self.choice.judgement
+        if samples > 1 and self.errand.skill == "move" and is_too_lively(self.choice.human):
+            raise Refusal(
+                f"The motion for {sentence!r} runs or jumps, and the robot would probably fall. "
+                "To see it all the same, generate it with --samples 1."
+            )
         if samples > 1 and (found.clearance < _LEAST_CLEARANCE or found.miss > _GREATEST_MISS):
             fault = "does it" if found.miss > _GREATEST_MISS else "clears what is in the way"
             raise Refusal(
@@ -100,6 +105,11 @@ class Planner:
             return None, None
         if (target := errand.target_among(things)) is None:
             raise self._not_in_view(errand.colour, TARGET_GROUPS[errand.skill])
+        if not errand.side and (count := len(errand.candidates_among(things))) > 1:
+            self.warnings.append(
+                f"{count} things fit the sentence, and it takes the nearest. To choose, name a "
+                "colour or a side."
+            )
         if errand.skill != "box":
             return things.index(target), None
         if (table := errand.table_among(things, target)) is None:
@@ -107,7 +117,7 @@ class Planner:
         return things.index(target), things.index(table)
 
     def _not_in_view(self, colour: str, noun: str) -> Refusal:
-        advice = self.warnings[0] if self.warnings else "Turn it towards one, within 4 m."
+        advice = _STRANGE if _STRANGE in self.warnings else "Turn it towards one, within 4 m."
         return Refusal(f"It sees no {f'{colour} {noun}'.strip()}. {advice}")
 
     def _best(self, image: np.ndarray, known: np.ndarray) -> Choice:

@@ -5,6 +5,7 @@ from typing import Any
 from safetensors import SafetensorError
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.extras import missing_extra
 
 
 def pretrained(loader: str, name: str, **options: Any) -> Any:
@@ -12,9 +13,7 @@ def pretrained(loader: str, name: str, **options: Any) -> Any:
     try:
         import transformers
     except ImportError as error:
-        raise OnlookerError(
-            'Generating motion needs the vision extra. Install it with: pip install ".[vision]"'
-        ) from error
+        raise missing_extra("Generating motion", "vision", error) from error
     transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:

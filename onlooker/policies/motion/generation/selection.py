@@ -16,6 +16,7 @@ _STRIKING_SPEED = 2.3
 _ONTO_SEAT, _ABOVE_SEAT = 0.14, 0.03
 _PALM_PAST_WRIST = 0.08
 _NEVER_DONE = 1.0
+_FASTEST, _AIRBORNE = 1.5, 0.1
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,13 @@ def judge(human: Human, situation: Situation) -> Judgement:
     speeds = np.linalg.norm(np.diff(feet, axis=0), axis=-1) * human.fps
     miss = _MISSES[situation.skill](human, target, situation.table) if target else 0.0
     return Judgement(float(miss), least, float(np.clip(lacking, 0, 1).sum()), speeds.min(1).mean())
+
+
+def is_too_lively(human: Human) -> bool:
+    """Whether it runs or jumps, which topples a robot that starts from standing."""
+    hips, lowest_toe = human.part("hip").mean(1), human.part("toe")[..., 2].min(1)
+    speeds = np.linalg.norm(np.diff(hips, axis=0), axis=1) * human.fps
+    return bool(speeds.max() > _FASTEST or np.ptp(lowest_toe) > _AIRBORNE)
 
 
 def _is_used(thing: Thing, situation: Situation) -> bool:

@@ -1,6 +1,7 @@
 """All steps from nothing to a generator."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from dataclasses import asdict, replace
 from typing import TYPE_CHECKING
 
@@ -42,25 +43,31 @@ def train_generator(
     model: str | None = None,
     tuned_from: Generator | None = None,
 ) -> Generator:
-    """`clips` join the synthesised motions. With `tuned_from`, its eyes are kept.
+    """`clips` join the synthesised motions. With `tuned_from`, only the decoder is trained.
 
     Each part carries on from what the job's folder holds.
     """
-    shares = _SHARES | ({"eyes": 0.0} if tuned_from else {})
+    shares = {name: _SHARES[name] for name in ("dataset", "decoder")} if tuned_from else _SHARES
 
     def part(name: str) -> Job:
-        seconds = job.seconds * shares[name] / sum(shares.values()) if shares[name] else 0
+        seconds = job.seconds * shares[name] / sum(shares.values())
         checkpoint = job.checkpoint.with_stem(name)
         return replace(job, name=name, checkpoint=checkpoint, seconds=seconds)
 
     takes, moves = _acted(job, part("dataset").seconds)
-    exercises = synthesise(1 + len(takes) // _TAKES_FOR_AN_EXERCISE, job.seed)
-    others = [clip.human for clip in clips] * 3 + [figure_of(motion) for motion in exercises]
-    acted = [take.human for take in takes] + [move.human for move in moves]
-    tokeniser = train_tokeniser(part("tokeniser"), acted, others).cpu()
-    eyes = tuned_from.eyes if tuned_from else train_eyes(part("eyes")).cpu()
-    words = train_words(part("words"), sorted({clip.sentence for clip in clips})).cpu()
-    decoder = _decoder(part("decoder"), model, (tokeniser, eyes, words), takes, [*moves, *clips])
+    captions, start = sorted({clip.sentence for clip in clips}), None
+    if tuned_from:
+        tokeniser, eyes, words = tuned_from.tokeniser, tuned_from.eyes, deepcopy(tuned_from.words)
+        words.set_captions(captions)
+        start = tuned_from.decoder if isinstance(tuned_from.decoder, Decoder) else None
+    else:
+        exercises = synthesise(1 + len(takes) // _TAKES_FOR_AN_EXERCISE, job.seed)
+        others = [clip.human for clip in clips] * 3 + [figure_of(motion) for motion in exercises]
+        acted = [take.human for take in takes] + [move.human for move in moves]
+        tokeniser = train_tokeniser(part("tokeniser"), acted, others).cpu()
+        eyes, words = train_eyes(part("eyes")).cpu(), train_words(part("words"), captions).cpu()
+    parts = tokeniser, eyes, words
+    decoder = _decoder(part("decoder"), model, parts, takes, [*moves, *clips], start)
     notes = {
         "model": model,
         "seed": job.seed,
@@ -83,6 +90,7 @@ def with_new_decoder(base: Generator, job: Job, model: str | None) -> Generator:
 def check_models(model: str | None) -> None:
     """So that a wrong name or a missing extra is found before an hour of other training."""
     Words().embed(["walk"])
+    Eyes().gist(np.zeros((1, 1, 3), np.uint8))
     if model is not None:
         from onlooker.policies.motion.generation.vlm.model import Vlm
 
@@ -105,6 +113,7 @@ def _decoder(
     parts: tuple[Tokeniser, Eyes, Words],
     takes: Sequence[Take],
     clips: Sequence[Clip],
+    start: Decoder | None = None,
 ) -> "Decoder | Vlm":
     tokeniser, eyes, words = parts
     acted = [(take, tokeniser.encode(path.on_grid(take.human))) for take in takes]
@@ -117,7 +126,7 @@ def _decoder(
     lessons += [_captioned_lesson(eyes, words, *each) for each in captioned]
     plain = [lesson for lesson in lessons if lesson.situations[0][1].skill == "move"]
     errands = [lesson for lesson in lessons if lesson.situations[0][1].skill != "move"]
-    return train_decoder(job, tokeniser.quantiser, errands, plain).cpu()
+    return train_decoder(job, tokeniser.quantiser, errands, plain, start).cpu()
 
 
 def _tokeniser_errors(tokeniser: Tokeniser, real: Sequence[Human], seed: int) -> dict[str, object]:

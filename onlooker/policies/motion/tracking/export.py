@@ -1,21 +1,25 @@
 """Writes a tracker as `policy.onnx`."""
 
+import json
 from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from torch import Tensor, nn
 
 from onlooker.core import g1
+from onlooker.core.files import atomic_path
 from onlooker.core.rig import G1Motors
 from onlooker.envs.humanoid import Readings
 from onlooker.envs.tasks import TRACK
 from onlooker.graph_reward.onnx_export import export_onnx
 from onlooker.policies.motion.tracking.features import JOINTS, OFFSETS, SMOOTHING, Features, Window
 from onlooker.policies.networks import ActorCritic
+from onlooker.runtime.onnx_file import METADATA_KEY
 from onlooker.runtime.policy import FORMAT_VERSION, KIND
 from onlooker.runtime.tracker import INPUT_NAMES, OBSERVES, OUTPUT_NAMES, SENSOR_INPUTS
 
@@ -62,3 +66,11 @@ def export_tracker(
     }
     inputs = {n: torch.ones(_EXAMPLE_BATCH, *s) for n, s in zip(INPUT_NAMES, shapes, strict=True)}
     export_onnx(deepcopy(tracker).cpu().eval(), inputs, OUTPUT_NAMES, metadata, path)
+
+
+def copy_for_task(source: Path, path: Path, task: str) -> None:
+    model = onnx.load(source)
+    entry = next(entry for entry in model.metadata_props if entry.key == METADATA_KEY)
+    entry.value = json.dumps(json.loads(entry.value) | {"task": task})
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(model.SerializeToString())

@@ -38,7 +38,9 @@ class GeneratorNode(Node):
     def __init__(self) -> None:
         super().__init__("generator")
         self._settings, publisher = self.settings(Settings), self.create_publisher
-        if not self._follows:
+        if self._follows:  # A rehearsal has no network, and would spend minutes trying it.
+            os.environ["HF_HUB_OFFLINE"] = "1"
+        else:
             os.nice(_NICENESS)  # Planning must not hold up the policy node.
         self._plans = publisher(String, topics.PLAN, LATCHED)
         self._routes = publisher(Route, topics.ROUTE, LATCHED)

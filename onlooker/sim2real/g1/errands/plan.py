@@ -27,6 +27,7 @@ class Plan(NamedTuple):
     seen: Sequence[Thing]
     used: Sequence[Thing]
     """The target, and then the table that a box is to go on."""
+    warnings: Sequence[str] = ()
 
     @property
     def summary(self) -> str:
@@ -37,7 +38,8 @@ class Plan(NamedTuple):
         ]
         deed = {"avoid": "walk to", "sit": "sit on", "box": "carry"}.get(self.skill, self.skill)
         what = f"{deed} {', to '.join(places)}".strip()
-        return f"{what}: {len(self.footsteps())} steps in {self.motion.seconds:.0f} s"
+        length = f"{len(self.footsteps())} steps in {self.motion.seconds:.0f} s"
+        return ". ".join([f"{what}: {length}", *(text.rstrip(".") for text in self.warnings)])
 
     def placed_at(self, pose: np.ndarray) -> Motion:
         """In the frame in which the pelvis had this pose."""

@@ -18,4 +18,5 @@ class Planning:
         planner = Planner(self._generator, sentence, view.pixels, view.camera, seed, self._samples)
         situation = planner.situation
         used = [thing for thing in (situation.target, situation.table) if thing]
-        return Plan(retarget(planner.choice.human), situation.skill, planner.seen.things, used)
+        motion = retarget(planner.choice.human)
+        return Plan(motion, situation.skill, planner.seen.things, used, planner.warnings)

@@ -17,7 +17,7 @@ from onlooker.policies.motion.generation.tokens import path
 from onlooker.policies.motion.generation.tokens.tokeniser import Quantiser
 from onlooker.policies.networks import seeded
 
-_BATCH, _RATE = 768, 2e-3
+_BATCH, _RATE, _TUNING_RATE = 768, 2e-3, 4e-4
 # Each phase's share of the time, its steps, and the share of plain moves in a batch.
 _PHASES = {"general": (0.1, 500, 0.5), "errands": (0.9, 4500, 0.08)}
 # It will be shown its own tokens, which are a little off.
@@ -41,12 +41,16 @@ class _Rows(NamedTuple):
 
 
 def train_decoder(
-    job: Job, quantiser: Quantiser, errands: Sequence[Lesson], moves: Sequence[Lesson]
+    job: Job,
+    quantiser: Quantiser,
+    errands: Sequence[Lesson],
+    moves: Sequence[Lesson],
+    start: Decoder | None = None,
 ) -> Decoder:
     given = np.array([lesson.situations[0][1].context for lesson in moves])
     contexts = torch.tensor(np.r_[0 * given[:1], given]).float().to(job.device)
     with seeded(job.seed):
-        model = Decoder(contexts.shape[1]).to(job.device)
+        model = (deepcopy(start) if start else Decoder(contexts.shape[1])).to(job.device)
     numbered = [(0, lesson) for lesson in errands] + list(enumerate(moves, 1))
     columns = zip(*(_rows(quantiser, *each) for each in numbered), strict=True)
     rows = _Rows(*(torch.cat(column).to(job.device) for column in columns))
@@ -81,7 +85,7 @@ def train_decoder(
 
     for name, (share, steps, of_moves) in _PHASES.items():
         loss = partial(loss_of, share_of_moves=of_moves)
-        fit(model, loss, job.part(name, share), steps, _RATE, 0.1)
+        fit(model, loss, job.part(name, share), steps, _TUNING_RATE if start else _RATE, 0.1)
     return model
 
 

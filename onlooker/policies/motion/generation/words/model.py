@@ -1,5 +1,6 @@
 """Reads a sentence as an errand, a plain move or a caption, or refuses it."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ _OWN_VECTORS, _OWN_WIDTH, _GAIN = 3072, 40, 6
 _LIKELY, _SURE = 0.3, 0.5
 """The least chance of a skill, and of a move or of an errand's slots together."""
 _NEAR_CAPTION, _SAME_CAPTION = 0.85, 0.995
+_CALLED_OFF = re.compile(
+    r"\bnot (think|believe) (that )?you\b"
+    r"|(?<!not )\b(stop|quit) (kick|sitt|carry|lift|walk|go|turn|wav|squatt|stepp)ing\b"
+)
+"""The network takes these for orders, and a robot must not start on what it is told to stop."""
 _DIRECTIONS = ("left", "right", "forward", "back")
 
 
@@ -110,6 +116,8 @@ class Words(nn.Module):
                 f"The instruction has {len(sentence):,} characters, and the limit is {LONGEST}. "
                 "Give one errand in one sentence."
             )
+        if _CALLED_OFF.search(" ".join(words_of(sentence))):
+            return None
         rows, features = self.lexicon.describe(words_of(sentence))
         inputs = (rows, features, torch.tensor([len(rows)]))
         logits = self(*(part.to(self.captions.device) for part in inputs))
