@@ -177,3 +177,8 @@ def test_a_world_takes_on_another_room_s_things():
     for world, room in enumerate(rooms[::2]):
         tops = [thing.top for thing in worlds.things_of(world)]
         assert tops == pytest.approx([thing.top for thing in room.things], abs=0.002)
+
+
+def test_a_room_may_have_nothing_solid():
+    (room,) = rooms_of("avoid", 1)
+    assert Staged(replace(room, things=(room.target,))).verdict(room.target.place) == ""

@@ -175,6 +175,7 @@ def test_clips_teach_a_base_a_new_move_and_it_keeps_its_errands(tmp_path, photo,
     assert task_of(run) == "g1-sit"
     assert onlooker.generate(photo, "sit down", tmp_path / "sit.npz", policy=run).skill == "sit"
     twirl = onlooker.generate(photo, "do the twirl", tmp_path / "twirl.npz", policy=run)
+    assert "from recordings" in twirl.warnings[0]
     assert heading_of(read_motion(twirl.out).root_quat_wxyz[-1]) > 0.8
     with pytest.raises(OnlookerError, match="no skill"):
         onlooker.generate(photo, "do the twirl", tmp_path / "before.npz")

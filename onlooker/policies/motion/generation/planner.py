@@ -23,6 +23,7 @@ _LEAST_CLEARANCE, _GREATEST_MISS = 0.2, 0.5
 CONTEXT_STEPS, LAG_STEPS = 2, 3
 """A new plan is told the last steps of the old, which runs on for a few after the look."""
 _STRANGE = "The picture is unlike the rendered rooms that it learned from, so it may see wrongly."
+_RECORDED = "This move is from recordings, and such moves often topple it. Try it in simulation."
 
 
 class Refusal(OnlookerError):
@@ -60,7 +61,7 @@ class Planner:
         self.errand, self._context = reading.errand, None
         self.seen.add(generator.eyes.see(image, camera))
         strange = self.errand.skill != "move" and generator.eyes.finds_strange(image, camera)
-        self.warnings = [_STRANGE] * strange
+        self.warnings = [_STRANGE] * strange + [_RECORDED] * reading.is_caption
         self._named = self._find_named()
         if self.errand.skill == "move":
             pictured = generator.notes.get("recordings")

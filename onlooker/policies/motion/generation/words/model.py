@@ -43,6 +43,7 @@ class Reading(NamedTuple):
     errand: Errand
     meaning: np.ndarray
     """The embedding of the sentence, or for a `move` that of the move's name or of the caption."""
+    is_caption: bool = False
 
 
 class Words(nn.Module):
@@ -140,7 +141,9 @@ class Words(nn.Module):
         agreeing = captions[(captions[:, MEANING:] == _directions([sentence])).all(1), :MEANING]
         likeness = normalize(agreeing, dim=-1) @ meaning
         if (likeness > least).any():
-            move = normalize(agreeing[likeness.argmax()], dim=0)
+            return Reading(
+                Errand("move"), normalize(agreeing[likeness.argmax()], dim=0).numpy(), True
+            )
         return None if move is None else Reading(Errand("move"), move.numpy())
 
 
