@@ -6,7 +6,7 @@ from onlooker.workflows.reward import reward
 from onlooker.workflows.score import score
 
 
-def test_learns_from_real_videos_and_judges_a_new_one(data, tmp_path):
+def test_learns_from_real_videos_and_judges_a_new_one(data, tmp_path, brief_reward):
     def video(number):
         return data / "videos" / "g1_pick_bottle" / f"episode_{number:06d}.mp4"
 

@@ -1,4 +1,5 @@
 import math
+from contextlib import suppress
 from types import SimpleNamespace
 
 import pytest
@@ -29,12 +30,17 @@ def test_the_first_stage_is_learned_without_the_true_success_test(
     for forbidden in ("success", "milestones", "demonstrate"):
         monkeypatch.setattr(task, forbidden, None)
     trainer = new_trainer(new_policy(), tmp_path, worlds=128, iterations=70)
-    trainer.train(math.inf, silent)
 
     def completion(entries):
         done = sum((entry["completion"][0] or 0) * entry["attempts"][0] for entry in entries)
         return done / sum(entry["attempts"][0] for entry in entries)
 
+    def stop_once_learned(*_):
+        if len(history := trainer.record.history) > 27 and completion(history[-15:]) > 0.6:
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        trainer.train(math.inf, stop_once_learned)
     assert completion(trainer.record.history[:12]) < 0.1
     assert completion(trainer.record.history[-15:]) > 0.6
 

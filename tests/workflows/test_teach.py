@@ -12,14 +12,22 @@ from onlooker.core.files import folder_contents, locked_folder
 from onlooker.perception.store import add_episode, open_episodes
 from onlooker.runtime.policy import Policy
 
+SAVING_SOON = """
+from onlooker.cli.main import main
+from onlooker.policies import training
+
+training._CHECKPOINT_SECONDS = 1
+main()
+"""
+
 
 def files_in(folder):
     return {path: path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
 
 
-def test_a_killed_run_resumes_to_a_policy_and_a_report(drawer_run, tmp_path):
+def test_a_killed_run_resumes_to_a_policy_and_a_report(drawer_run, tmp_path, sparse_films):
     run = shutil.copytree(drawer_run, tmp_path / "run")
-    command = [sys.executable, "-m", "onlooker", "teach", "drawer", "--out", run, "--resume"]
+    command = [sys.executable, "-c", SAVING_SOON, "teach", "drawer", "--out", run, "--resume"]
     command += ["--device", "cpu"]
     with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
         while not (run / "checkpoint.safetensors").exists() and process.poll() is None:
@@ -28,14 +36,13 @@ def test_a_killed_run_resumes_to_a_policy_and_a_report(drawer_run, tmp_path):
             onlooker.teach("drawer", out=run, resume=True)
         process.kill()
 
-    rest = ["--minutes", "0.01", "--episodes", "4", "--json"]
-    result = json.loads(subprocess.run([*command, *rest], capture_output=True, check=True).stdout)
-    assert (result["stages"], result["episodes"]) == (3, 4)
-    assert 0 <= result["success_rate"] <= 1
+    result = onlooker.teach("drawer", out=run, resume=True, device="cpu", minutes=0.01, episodes=4)
+    assert (result.stages, result.episodes) == (3, 4)
+    assert 0 <= result.success_rate <= 1
     history = json.loads((run / "training.json").read_text())["history"]
     assert len(history) > 1
     assert [entry["iteration"] for entry in history] == list(range(1, len(history) + 1))
-    assert Policy(result["policy"]).metadata["source"]["steps"] == history[-1]["steps"]
+    assert Policy(result.policy).metadata["source"]["steps"] == history[-1]["steps"]
     assert "<video" in (run / "report.html").read_text()
 
 

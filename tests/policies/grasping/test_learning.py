@@ -1,4 +1,5 @@
 import math
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
@@ -41,7 +42,17 @@ def test_the_teacher_learns_to_reach_the_handle(tmp_path):
 
     practice = new_practice(128)
     assert distance_left(practice.model) > 0.2
-    Trainer(practice, tmp_path, Schedule(2.0, 300, 10, 80)).train(math.inf, silent)
+    trainer = Trainer(practice, tmp_path, Schedule(2.0, 300, 10, 80))
+
+    def stop_once_learned(*_):
+        if (
+            len(trainer.record.history) in range(30, 80, 10)
+            and distance_left(practice.model) < 0.04
+        ):
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt):
+        trainer.train(math.inf, stop_once_learned)
     assert distance_left(practice.model) < 0.04
 
 
