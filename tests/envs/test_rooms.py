@@ -13,6 +13,7 @@ from onlooker.envs.rooms.picture import picture
 from onlooker.envs.rooms.referee import Referee
 from onlooker.envs.rooms.things import Thing, clearance
 from onlooker.envs.rooms.worlds import RoomWorlds, display_model
+from tests.envs.test_physics import WARP_DEVICES
 
 SKILLS = tuple(TARGET_GROUPS)
 
@@ -182,3 +183,21 @@ def test_a_world_takes_on_another_room_s_things():
 def test_a_room_may_have_nothing_solid():
     (room,) = rooms_of("avoid", 1)
     assert Staged(replace(room, things=(room.target,))).verdict(room.target.place) == ""
+
+
+@pytest.mark.parametrize("device", WARP_DEVICES)
+def test_warp_agrees_with_threads_on_resting_boxes_and_a_robot_pressed_against_a_table(device):
+    rooms = rooms_of("box", 2)
+    qpos = torch.tensor(np.array([np.r_[room.table.place, STANDING[2:]] for room in rooms])).float()
+    qpos[:, 0] -= 0.3
+    ended = []
+    for worlds in (RoomWorlds(rooms), RoomWorlds(rooms, device=device, backend="warp")):
+        start = qpos.to(worlds.device)
+        worlds.reset(torch.ones(2, dtype=torch.bool, device=worlds.device), start, 0 * start[:, 1:])
+        for _ in range(3):
+            assert not worlds.step(start[:, 7:]).any()
+        ended.append((worlds.loose_qpos.cpu().float(), worlds.forces(12).cpu()))
+    (poses, forces), (warp_poses, warp_forces) = ended
+    assert forces.max() > 10
+    torch.testing.assert_close(warp_poses, poses, atol=1e-3, rtol=0)
+    torch.testing.assert_close(warp_forces, forces, atol=0.5, rtol=0.01)
