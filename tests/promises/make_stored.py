@@ -12,6 +12,8 @@ import numpy as np
 import onnx
 import torch
 from rosbags.typesys import Stores, get_typestore
+from safetensors import safe_open
+from safetensors.numpy import load_file
 
 import onlooker
 from onlooker.core import g1
@@ -99,6 +101,15 @@ def policies(folder):
         onnx.save(tiny, folder / f"{name}-policy.onnx")
 
 
+def generator(folder):
+    """The bundled one's metadata, and its tensors' types and shapes. The format fixes 8 MB."""
+    path = Path(onlooker.__file__).parent / "policies/bundled/generator.safetensors"
+    with safe_open(path, "np") as file:
+        metadata, tensors = file.metadata(), load_file(path)
+    rows = [metadata, *([name, str(x.dtype), x.shape] for name, x in sorted(tensors.items()))]
+    (folder / "generator-layout.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+
+
 def motion(folder):
     rows = ([0, 0, g1.STANDING_HEIGHT], [1.0, 0, 0, 0], g1.STANDING_JOINTS)
     standing = [np.tile(row, (3, 1)) for row in rows]
@@ -142,6 +153,7 @@ def clips(folder):
 if __name__ == "__main__":
     folder, *chosen = sys.argv[1:]
     Path(folder).mkdir(parents=True, exist_ok=True)
-    for make in (demos, run, checkpoint, policies, motion, rig, scene, deployment, views, clips):
+    of_the_g1 = (generator, motion, clips)
+    for make in (demos, run, checkpoint, policies, rig, scene, deployment, views, *of_the_g1):
         if make.__name__ in chosen or not chosen:
             make(Path(folder))

@@ -1,10 +1,13 @@
 """Stored files keep opening. Those in stored/ are never made again: see make_stored.py."""
 
+import json
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors.numpy import save_file
 
 from onlooker.core import g1
 from onlooker.core.rig import Rig
@@ -18,6 +21,7 @@ from onlooker.policies.checkpoint import load_checkpoint
 from onlooker.policies.grasping.driver import MugPolicy
 from onlooker.policies.motion.clips.store import read_clips
 from onlooker.policies.motion.files import load_motion
+from onlooker.policies.motion.generation.generator import Generator
 from onlooker.runtime.motion_file import read_motion
 from onlooker.runtime.policy import Policy
 from onlooker.runtime.reward import Reward
@@ -88,6 +92,21 @@ def test_a_tracker_follows_a_motion(read):
     playback = Tracker(STORED / "track-policy.onnx").start(motion)
     still = np.zeros(len(g1.JOINT_NAMES))
     assert playback.act(still, still, [1, 0, 0, 0], [0, 0, 0]).shape == still.shape
+
+
+def test_a_generator_of_the_stored_layout_opens_without_pretrained_models(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    lines = (STORED / "generator-layout.jsonl").read_text().splitlines()
+    metadata, *layout = map(json.loads, lines)
+    tensors = {name: np.zeros(shape, kind) for name, kind, shape in layout}
+    entries = tensors["words/lexicon.entries"]
+    entries[:] = list(b'{"kick": [7]}'.ljust(len(entries)))
+    save_file(tensors, tmp_path / "generator.safetensors", metadata)
+    generator = Generator.load(tmp_path / "generator.safetensors")
+    assert (generator.notes["takes"], generator.words.lexicon.rows) == (5000, {"kick": 1})
+    assert not any(weights.any() for weights in generator.parameters())
+    (human,) = generator.tokeniser.decode([np.zeros((2, 15), int)])
+    assert human.positions.shape == (8, 14, 3)
 
 
 def test_a_rig():
