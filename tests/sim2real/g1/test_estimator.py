@@ -5,9 +5,11 @@ from scipy.spatial.transform import Rotation
 
 from benchmarks.g1_rehearsal import Rehearsal
 from onlooker.core import g1
+from onlooker.envs.humanoid import ODOMETRY_LAG_STEPS
 from onlooker.envs.robots.g1 import g1_model
 from onlooker.sim2real.g1.legs import Legs
 from onlooker.sim2real.g1.modes import STAND, TRACK
+from onlooker.sim2real.g1.odometry import LAG_STEPS
 
 
 def errors_over(rehearsal, seconds):
@@ -85,3 +87,7 @@ def test_no_motion_begins_on_old_odometry(staged, clip):
     done, why = rehearsal.pilot.request("play", "a test")
     assert not done and "the odometry is 0.40 s old" in why
     assert rehearsal.status[0] == STAND
+
+
+def test_the_robot_delays_its_odometry_as_training_does():
+    assert LAG_STEPS == ODOMETRY_LAG_STEPS
