@@ -6,18 +6,22 @@ import pytest
 import torch
 
 from benchmarks.track_split import HELD_OUT
+from onlooker.core.errors import OnlookerError
 from onlooker.envs.rooms.camera import BODY_CAMERA
 from onlooker.envs.rooms.errand import TARGET_GROUPS, Errand
 from onlooker.envs.rooms.layouts import draw_room
 from onlooker.envs.rooms.picture import picture
 from onlooker.envs.rooms.things import Thing
+from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.library import find_generator
 from onlooker.policies.motion.acting.actor import act
 from onlooker.policies.motion.acting.figure import figure_of
 from onlooker.policies.motion.acting.moves import act_move
+from onlooker.policies.motion.clips.clip import Clip
+from onlooker.policies.motion.clips.tables import MAX_SENTENCE
 from onlooker.policies.motion.generation.decoder import training as decoder_training
 from onlooker.policies.motion.generation.decoder.situation import Situation
-from onlooker.policies.motion.generation.eyes import Sighting
+from onlooker.policies.motion.generation.eyes import GIST, Sighting
 from onlooker.policies.motion.generation.fitting import Job, fit
 from onlooker.policies.motion.generation.generator import Generator
 from onlooker.policies.motion.generation.planner import Planner, Refusal
@@ -27,6 +31,8 @@ from onlooker.policies.motion.generation.tokens import path
 from onlooker.policies.motion.generation.tokens import training as tokeniser_training
 from onlooker.policies.motion.generation.tokens.tokeniser import SIZES
 from onlooker.policies.motion.generation.tokens.training import measure_tokeniser
+from onlooker.policies.motion.generation.training import _captioned_lesson
+from onlooker.policies.motion.generation.words.lexicon import MEANING
 from onlooker.policies.motion.human.reading import read_human
 from onlooker.policies.motion.retargeting.retarget import retarget
 from onlooker.policies.motion.synthesis.library import synthesise
@@ -157,6 +163,23 @@ def test_the_decoder_learns_to_go_where_it_is_told(generator, tmp_path, monkeypa
     assert [end(told[move])[1] for move in goals] == pytest.approx([*goals.values()], abs=0.15)
     assert end(moves["turn left"])[2] > 1
     assert end(moves["turn right"])[2] < -1
+
+
+def test_a_filmed_clip_with_the_longest_sentence_is_learned_as_a_move(generator, monkeypatch):
+    monkeypatch.setattr(generator.eyes, "gist", lambda _: torch.ones(GIST))
+    monkeypatch.setattr(generator.words, "embed", lambda _: np.ones((1, MEANING)))
+    clip = Clip(None, "a" * MAX_SENTENCE, "take", np.zeros((192, 256, 3), np.uint8))
+    lesson = _captioned_lesson(generator.eyes, generator.words, clip, np.zeros((2, len(SIZES))))
+    assert lesson.situations[0][1].skill == "move"
+
+
+@pytest.mark.parametrize("entries", [b"\xff\xfe\xfd", b'{"kick": [', b"7"])
+def test_a_generator_with_a_damaged_lexicon_is_refused(tmp_path, entries):
+    parts, notes = load_checkpoint(find_generator("g1-errands"))
+    parts["words"]["lexicon.entries"] = torch.tensor(list(entries), dtype=torch.uint8)
+    save_checkpoint(tmp_path / "generator.safetensors", parts, notes)
+    with pytest.raises(OnlookerError, match=r"generator\.safetensors is damaged"):
+        Generator.load(tmp_path / "generator.safetensors")
 
 
 def test_nearer_looks_outweigh_far_ones_and_other_things_stay_apart():

@@ -9,6 +9,7 @@ import numpy as np
 from torch import nn
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED
 from onlooker.envs.rooms.camera import BODY_CAMERA
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.motion.generation.decoder.model import Decoder
@@ -75,7 +76,7 @@ class Generator(nn.Module):
         try:
             for name, part in generator.named_children():
                 part.load_state_dict(parts[name])
-        except (KeyError, RuntimeError) as error:
+        except (*MALFORMED, RuntimeError) as error:
             raise OnlookerError(f"{path} is damaged ({error}). Train it again.") from error
         return generator.eval()
 

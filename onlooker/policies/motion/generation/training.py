@@ -22,7 +22,7 @@ from onlooker.policies.motion.generation.takes import Take, acted_takes
 from onlooker.policies.motion.generation.tokens import path
 from onlooker.policies.motion.generation.tokens.tokeniser import SIZES, Tokeniser
 from onlooker.policies.motion.generation.tokens.training import measure_tokeniser, train_tokeniser
-from onlooker.policies.motion.generation.words.model import Words
+from onlooker.policies.motion.generation.words.model import LONGEST, Words
 from onlooker.policies.motion.generation.words.training import train_words
 from onlooker.policies.motion.generation.words.wording import MOVES
 from onlooker.policies.motion.human.body import Human
@@ -146,7 +146,8 @@ def _acted_lesson(take: Take, tokens: np.ndarray) -> Lesson:
 
 def _captioned_lesson(eyes: Eyes, words: Words, clip: Clip, tokens: np.ndarray) -> Lesson:
     """A recorded errand is one like the acted ones, if the eyes find what it names."""
-    if clip.image is not None and (read := words.read(clip.sentence)):
+    is_readable = len(clip.sentence) <= LONGEST
+    if clip.image is not None and is_readable and (read := words.read(clip.sentence)):
         errand = read.errand
         things = [seen.thing for seen in eyes.see(clip.image, clip.camera or BODY_CAMERA)]
         if errand.skill != "move" and (target := errand.target_among(things)):
