@@ -1,5 +1,6 @@
 import io
 import json
+import re
 import zipfile
 
 import numpy as np
@@ -249,12 +250,15 @@ def test_an_amc_finds_its_subjects_skeleton(tmp_path):
 
 def test_a_damaged_amc_or_asf_is_refused(tmp_path):
     skeleton, motion = acclaim()
+    root = "begin\nname root\ndirection 0 1 0\nlength 1\naxis 0 0 0 XYZ\ndof rx ry rz\nend\n"
+    turning = re.sub(r"root( \S+){3}", "root", motion)
     for bones, frames, cause in [
         (skeleton, motion[:-100], "cut short.*2 of 3 frames"),
         (skeleton, motion.replace("ltoes", "tail"), "'tail'"),
         (skeleton[:-40], motion, "skeleton.*cut short"),
         (skeleton[:500], motion, "skeleton.*cut short"),
         (skeleton.replace("lfoot ltoes", "lfoot lfemur"), motion, "two parents"),
+        (skeleton.replace(":hierarchy", f"{root}:hierarchy"), turning, "root has no position"),
     ]:
         (tmp_path / "a.asf").write_text(bones)
         with pytest.raises(OnlookerError, match=f"a.amc.*{cause}"):

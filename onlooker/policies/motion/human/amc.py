@@ -89,8 +89,6 @@ def _skeleton(text: str) -> tuple[dict[str, _Bone], dict[str, str], float, float
     if not per_inch > 0:
         raise ValueError("its unit of length is not positive")
     bones = {"root": _Bone(np.zeros(3), np.eye(3), _fields(sections["root"])["order"])}
-    if not {"tx", "ty", "tz"} <= set(bones["root"].channels):
-        raise ValueError("its root has no position")
     for block in re.split(r"\bbegin\b", sections["bonedata"])[1:]:
         fields = _fields(block)
         name, (*turns, order) = fields["name"][0], fields["axis"]
@@ -100,6 +98,8 @@ def _skeleton(text: str) -> tuple[dict[str, _Bone], dict[str, str], float, float
         axes = rotations_about(order[::-1], angle * turned)
         bones[name] = _Bone(length * np.array([x, y, z]), axes, fields.get("dof", []))
         check_size(0, len(bones))
+    if not {"tx", "ty", "tz"} <= set(bones["root"].channels):
+        raise ValueError("its root has no position")
     for name, bone in bones.items():
         if not all(re.fullmatch(r"[tr][xyz]|l", channel) for channel in bone.channels):
             raise ValueError(f"{name} has an unknown channel")
