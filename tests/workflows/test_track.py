@@ -1,6 +1,8 @@
 import tarfile
 from dataclasses import replace
+from importlib.resources import files
 
+import mujoco
 import numpy as np
 import pytest
 import torch
@@ -179,3 +181,12 @@ def test_bad_input_is_refused_and_leaves_nothing(tmp_path, call, cause):
     with pytest.raises(OnlookerError, match=cause):
         call(tmp_path)
     assert not list(tmp_path.glob("run/[!.]*"))
+
+
+@pytest.mark.parametrize("timestep", [0, -0.002, 0.003, 1e6])
+def test_a_model_whose_steps_cannot_fill_a_period_is_refused(tmp_path, timestep):
+    spec = mujoco.MjSpec.from_file(str(files("onlooker") / "envs/robots/g1.xml"))
+    spec.option.timestep = timestep
+    (tmp_path / "g1.xml").write_text(spec.to_xml())
+    with pytest.raises(OnlookerError, match="does not divide 20 ms"):
+        onlooker.evaluate("track", episodes=1, model=tmp_path / "g1.xml")

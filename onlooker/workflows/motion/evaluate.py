@@ -1,5 +1,6 @@
 """`eval track`: success and errors on synthesised motions, or on the user's."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import mujoco
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
+from onlooker.envs.humanoid import PERIOD
 from onlooker.envs.robots.g1 import on_floor
 from onlooker.policies.motion.tracking.evaluation import (
     TrackEvaluation,
@@ -62,11 +64,11 @@ def _read_model(path: Path) -> mujoco.MjModel:
             f"{path} is not a free-standing G1 with 29 joints alone. Give a model with the names "
             "and the order of MuJoCo Menagerie's g1.xml."
         )
-    substeps = 1 / g1.RATE_HZ / spec.option.timestep
-    if abs(substeps - round(substeps)) > 1e-6:
+    timestep = spec.option.timestep
+    if not 0 < timestep <= PERIOD or abs(math.remainder(PERIOD / timestep, 1)) > 1e-6:
         raise OnlookerError(f"The time step of {path} does not divide 20 ms. Set one that does.")
     try:
-        return on_floor(spec, spec.option.timestep)
+        return on_floor(spec, timestep)
     except ValueError as error:
         raise OnlookerError(
             f"{path} cannot be compiled ({error}). Put right that cause."
