@@ -4,6 +4,7 @@ import json
 import time
 
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED
 
 CHECK_MODE, RELEASE_MODE = 1001, 1003
 _RETRY_SECONDS, _PATIENCE_SECONDS = 1.0, 10.0
@@ -46,7 +47,7 @@ class Release:
     def _hear_mode(self, data: str) -> None:
         try:
             name = json.loads(data)["name"]
-        except (KeyError, TypeError, ValueError):
+        except MALFORMED:
             self._trouble = f"the motion switcher answers {data!r}"
             return
         self.done, self._next = name == "", RELEASE_MODE

@@ -6,6 +6,7 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
+from onlooker.core.parsing import MALFORMED
 from onlooker.runtime.policy import damaged_metadata, open_policy
 from onlooker.runtime.tracker import INPUT_NAMES, Tracker
 
@@ -47,7 +48,7 @@ def gains_of(tracker: Tracker) -> np.ndarray:
         gains = np.array([tracker.metadata[k] for k in ("stiffness", "damping")], float)[:, order]
         if not ((gains > 0) & np.isfinite(gains)).all():
             raise ValueError("the gains are not all above zero")
-    except (KeyError, TypeError, ValueError, IndexError) as error:
+    except MALFORMED as error:
         raise damaged_metadata(tracker.path, error) from error
     return gains
 

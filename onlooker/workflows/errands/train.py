@@ -1,11 +1,10 @@
 """`train g1-...`: the generator, the tracker's tuning, and the whole chain's evaluation."""
 
-import shutil
 import time
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, read_json
+from onlooker.core.files import copy_file, read_json
 from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors, Rig
 from onlooker.core.rig_file import rig_from_dict
@@ -95,7 +94,7 @@ def train_errands(
         if not generator.exists() and generates:
             _train_generator(run, config, of_generator, progress)
         elif not generator.exists():
-            _copy(find_generator(str(kept)), generator)
+            copy_file(find_generator(str(kept)), generator)
         if tunes:
             seconds = seconds_left(started, minutes or _MINUTES)
             _tune(run, config, seconds, budget - of_generator, progress)
@@ -131,11 +130,6 @@ def _lasting(base: str | Path | None) -> str | None:
 
 def _motors_of(base: str | Path | None) -> G1Motors:
     return Tracker(find_policy(base)).motors if base else G1Motors()
-
-
-def _copy(source: Path, path: Path) -> None:
-    with atomic_path(path) as temporary:
-        shutil.copyfile(source, temporary)
 
 
 def _train_generator(run: Path, config: RunConfig, seconds: float, progress: Progress) -> None:

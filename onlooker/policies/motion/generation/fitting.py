@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -41,7 +41,7 @@ class Job:
         """For one of several networks, with its share of the time."""
         path = self.checkpoint.with_stem(f"{self.checkpoint.stem}-{name}")
         title = f"{self.name}: {name}"
-        return Job(title, path, share * self.seconds, self.seed, self.device, self.progress)
+        return replace(self, name=title, checkpoint=path, seconds=share * self.seconds)
 
 
 def fit(

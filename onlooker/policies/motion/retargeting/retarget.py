@@ -28,6 +28,7 @@ from onlooker.policies.motion.retargeting.trunk import (
     trunk_rotations,
     within_reach,
 )
+from onlooker.policies.motion.variants import without_sign_flips
 
 MAX_ROOT_SPEED = 2.5
 _ATTEMPTS = 4
@@ -96,18 +97,13 @@ def _fit(human: Human, pace: np.ndarray) -> Motion:
         warnings.append("Its feet slide over the floor, as on a treadmill: they were held still.")
     if seated(mass_centre, steps).any():
         warnings.append("It sits or leans on something: the feet alone cannot bear the weight.")
+    quats = Rotation.from_matrix(poses.root_rotation).as_quat(canonical=True, scalar_first=True)
     return Motion(
         fps=g1.RATE_HZ,
         root_pos=poses.root_pos,
-        root_quat_wxyz=_continuous_quaternions(poses.root_rotation),
+        root_quat_wxyz=without_sign_flips(quats),
         joint_pos=poses.joint_pos,
         key_pos=np.concatenate([pelvis[:, None], wrists, steps.ankles], axis=1),
         name=human.name,
         warnings=tuple(warnings),
     )
-
-
-def _continuous_quaternions(rotations: np.ndarray) -> np.ndarray:
-    quats = Rotation.from_matrix(rotations).as_quat(canonical=True, scalar_first=True)
-    flips = np.cumprod(np.where((quats[1:] * quats[:-1]).sum(1) < 0, -1, 1))
-    return quats * np.append(1, flips)[:, None]

@@ -6,9 +6,9 @@ from functools import cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypeVar
 
-import tomlkit
 from numpy.random import Generator
 
+from onlooker.core.parsing import load_toml
 from onlooker.envs.rooms.errand import SIDES, TARGET_GROUPS, Errand, Skill
 from onlooker.envs.rooms.kinds import KINDS
 from onlooker.envs.rooms.layouts import Room
@@ -46,12 +46,12 @@ class Example(NamedTuple):
 
 @cache
 def phrases(split: Split) -> dict[str, Any]:
-    return tomlkit.parse(Path(__file__).with_name(f"{split}.toml").read_text()).unwrap()
+    return load_toml(Path(__file__).with_name(f"{split}.toml"))
 
 
 @cache
 def rarer_words() -> dict[str, list[str]]:
-    lists = tomlkit.parse(Path(__file__).with_name("vocabulary.toml").read_text()).unwrap()
+    lists = load_toml(Path(__file__).with_name("vocabulary.toml"))
     return {name: re.split(r",\s+", text) for name, text in lists.items()}
 
 
