@@ -7,7 +7,14 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from onlooker.core import g1
-from onlooker.policies.motion.synthesis.plan import ARMS, SIDES, STANCE_WIDTH, Plan, turned
+from onlooker.policies.motion.synthesis.plan import (
+    ARMS,
+    SIDES,
+    STANCE_WIDTH,
+    WAIST_PITCH,
+    Plan,
+    turned,
+)
 
 BEAT = 0.24
 """Seconds. A step takes two, and one motion token lasts one."""
@@ -76,7 +83,7 @@ class Script:
         sink, bow, waist, *arm, swing, sits_back, borne = curves.T
         plan.height -= sink
         plan.lean[:, 1] += bow
-        plan.joints[:, 14] += waist
+        plan.joints[:, WAIST_PITCH] += waist
         plan.joints[:, ARMS[0]] = np.transpose(arm)
         plan.joints[:, ARMS[1]] = np.transpose(arm) * g1.MIRROR_SIGNS[ARMS[0]]
         for move in self._moves:

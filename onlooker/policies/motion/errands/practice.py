@@ -118,7 +118,7 @@ class RoomPractice(TrackingPractice):
         return outcome._replace(truncated=outcome.truncated | dropped)
 
     def _begin(self, mask: Tensor, frame: Tensor) -> Tensor:
-        self._rooms.furnish(mask, torch.bucketize(frame, self.references.firsts, right=True) - 1)
+        self._rooms.furnish(mask, self.references.motion_of(frame))
         return self._first_frames[frame]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from onlooker.policies.motion.human.skeleton import (
+    END_SITE,
     BadCapture,
     Capture,
     bone_positions,
@@ -68,7 +69,7 @@ def read_amc(motion: str, skeleton: str) -> Capture:
     # The tips of the outermost bones stand in for toes or wrists that a skeleton lacks.
     for index, name in enumerate(list(names)):
         if name not in parent_of.values():
-            names.append(f"{name} (end)")
+            names.append(name + END_SITE)
             parents.append(index)
             offsets.append(bones[name].vector)
             rotations.append(rotations_about("", still))

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from onlooker.policies.motion.human.skeleton import (
+    END_SITE,
     BadCapture,
     Capture,
     bone_positions,
@@ -15,7 +16,6 @@ from onlooker.policies.motion.human.skeleton import (
 )
 
 MAX_DEPTH = 100
-END_SITE = " (end)"
 
 _MOTION = re.compile(r"\bMOTION\s+Frames\s*:\s*(\d{1,12})\s+Frame\s+Time\s*:\s*(\S+)", re.I)
 # A bone may be called "root", so those two count only at the start of a line.

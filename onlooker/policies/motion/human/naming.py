@@ -10,7 +10,7 @@ import numpy as np
 from onlooker.core.errors import OnlookerError
 from onlooker.core.parsing import MALFORMED, MAX_SETTINGS_BYTES, load_json, load_toml
 from onlooker.policies.motion.human.body import JOINTS, LIMBS, PARTS, SIDES
-from onlooker.policies.motion.human.skeleton import BadCapture, Capture
+from onlooker.policies.motion.human.skeleton import END_SITE, BadCapture, Capture
 
 # The surest name comes first: a "shoulder" is the collar bone in a skeleton that has an "arm".
 _ALIASES = {
@@ -44,7 +44,7 @@ def read_bone_map(path: Path) -> dict[str, str]:
 def find_joints(capture: Capture, bone_map: Mapping[str, str]) -> list[int]:
     """The bone of each of `JOINTS`."""
     names = list(capture.names)
-    listing = "Its bones are " + ", ".join(n[:60] for n in names if not n.endswith("(end)"))
+    listing = "Its bones are " + ", ".join(n[:60] for n in names if not n.endswith(END_SITE))
     found = _by_name(names)
     for joint, bone in bone_map.items():
         alike = [name for name in names if _as_shown(name) == _as_shown(bone)]

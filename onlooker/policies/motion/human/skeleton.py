@@ -7,6 +7,8 @@ import numpy as np
 
 MAX_BONES = 1000
 MAX_FRAMES = 500_000
+END_SITE = " (end)"
+"""After a bone's name, it names that bone's tip."""
 
 
 class BadCapture(Exception):

@@ -7,7 +7,15 @@ from numpy.random import Generator
 from scipy.interpolate import CubicHermiteSpline, PchipInterpolator
 
 from onlooker.core import g1
-from onlooker.policies.motion.synthesis.plan import ARMS, GRAVITY, REST, SIDES, Plan
+from onlooker.policies.motion.synthesis.plan import (
+    ARMS,
+    GRAVITY,
+    REST,
+    SIDES,
+    WAIST_PITCH,
+    WAIST_ROLL,
+    Plan,
+)
 
 
 def stand(plan: Plan, rng: Generator) -> None:
@@ -31,7 +39,7 @@ def squat(plan: Plan, rng: Generator) -> None:
         bow = rng.uniform(2 * depth, 0.9)
         plan.height -= depth * down
         plan.lean[:, 1] += bow * down
-        plan.joints[:, 14] += rng.uniform(0, 0.35) * down
+        plan.joints[:, WAIST_PITCH] += rng.uniform(0, 0.35) * down
         _move_arms(
             plan, down, -bow - rng.uniform(0.2, 1), rng.uniform(0.1, 0.3), rng.uniform(0, 0.7)
         )
@@ -59,7 +67,7 @@ def kick(plan: Plan, rng: Generator) -> None:
         plan.lean[:, 1] -= 0.15 * rise * plan.during(lift, land, 1)
         # Leaning over the standing leg spares its ankle, which rolls only 15 degrees.
         plan.lean[:, 2] += 0.08 * SIDES[foot] * on_one_leg
-        plan.joints[:, 13] += 0.1 * SIDES[foot] * on_one_leg
+        plan.joints[:, WAIST_ROLL] += 0.1 * SIDES[foot] * on_one_leg
         _move_arms(
             plan, on_one_leg, rng.uniform(-0.6, 0.2), rng.uniform(0.3, 0.9), rng.uniform(-0.6, 0.5)
         )

@@ -12,6 +12,7 @@ from onlooker.policies.motion.synthesis.plan import (
     REST,
     SIDES,
     STANCE_WIDTH,
+    WAIST_YAW,
     Plan,
     turned,
 )
@@ -130,4 +131,4 @@ def _swing_arms(plan: Plan, rng: Generator, yaw: np.ndarray, bent: bool) -> None
         joints[:, 1] += side * out * moving
         joints[:, 3] += elbow * moving + 0.4 * side * swing * left_ahead
     plan.lean[:, 0] -= twist * left_ahead
-    plan.joints[:, 12] += 1.5 * twist * left_ahead
+    plan.joints[:, WAIST_YAW] += 1.5 * twist * left_ahead

@@ -12,6 +12,7 @@ STANCE_WIDTH = 0.237
 REST = 0.7
 """Seconds of standing at each end of a clip."""
 WAIST, ARMS = slice(12, 15), (slice(15, 22), slice(22, 29))
+WAIST_YAW, WAIST_ROLL, WAIST_PITCH = range(WAIST.start, WAIST.stop)
 _TOE = np.array([0.12, -0.027])  # Forward and up, from the ankle to where the foot rolls.
 _HEEL_RISE_SECONDS = 0.14
 

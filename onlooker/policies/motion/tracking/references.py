@@ -35,8 +35,10 @@ class References:
         return torch.minimum(frame + steps, self.last[frame])
 
     def earlier(self, frame: Tensor, steps: Tensor) -> Tensor:
-        first = self.firsts[torch.bucketize(frame, self.firsts, right=True) - 1]
-        return torch.maximum(frame - steps, first)
+        return torch.maximum(frame - steps, self.firsts[self.motion_of(frame)])
+
+    def motion_of(self, frame: Tensor) -> Tensor:
+        return torch.bucketize(frame, self.firsts, right=True) - 1
 
     def at(self, frame: Tensor) -> Window:
         return Window(*(column[frame] for column in self._table))
@@ -62,10 +64,8 @@ class Starts:
     ) -> None:
         device, self._references = references.last.device, references
         frames = len(references.last)
-        middles = torch.arange(_BIN // 2, frames + _BIN // 2, _BIN, device=device).clamp(
-            max=frames - 1
-        )
-        motion = torch.bucketize(middles, references.firsts, right=True) - 1
+        middles = torch.arange(_BIN // 2, frames + _BIN // 2, _BIN, device=device)
+        motion = references.motion_of(middles.clamp(max=frames - 1))
         # A long motion gets more practice than a short one, but not in proportion.
         base = torch.tensor(
             [share / len(m) ** 0.5 for m, share in zip(motions, shares, strict=True)]
