@@ -57,7 +57,7 @@ class Course:
     """Each change of course begins at the place and heading that it is given."""
 
     def __init__(self, tracker: Tracker) -> None:
-        self._tracker, self._standing = tracker, _standing()
+        self._standing = _standing()
         self.playback = tracker.start(self._standing, joint_names=g1.JOINT_NAMES)
         self.clip: Clip | None = None
         self.cut: int | None = None

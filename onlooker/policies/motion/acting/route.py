@@ -32,7 +32,7 @@ class Route:
 
     def __init__(self, things: Sequence[Thing], place: np.ndarray) -> None:
         cells = np.moveaxis(np.mgrid[_LOW[0] : _HIGH[0] : _CELL, _LOW[1] : _HIGH[1] : _CELL], 0, -1)
-        self._shape, self._cells, self._things = cells.shape[:2], cells.reshape(-1, 2), things
+        self._shape, self._cells = cells.shape[:2], cells.reshape(-1, 2)
         cost = 1 + 400 * (_COMFORT - clearance(things, self._cells)).clip(0) ** 2
         numbers = np.arange(len(cost)).reshape(self._shape)
         moves = [(0, 1), (1, 0), (1, 1), (1, -1), (2, 1), (2, -1), (1, 2), (1, -2)]
