@@ -53,10 +53,8 @@ def bench_generator(
     with open_run(f"bench-{GENERATOR}", out, resume, seed, device, None) as (run, config):
         bundled, contenders = Generator.load(find_generator(ALL_ERRANDS)), []
         for name, model in _DECODERS.items():
-            path, told = (
-                run / f"{name.replace(' ', '-')}-{GENERATOR_FILE}",
-                prefixed(progress, name),
-            )
+            path = run / f"{name.replace(' ', '-')}-{GENERATOR_FILE}"
+            told = prefixed(progress, name)
             checkpoint, seconds = run / "parts" / path.name, 60 * (minutes or _MINUTES)
             job = Job("decoder", checkpoint, seconds, config.seed, config.device, told)
             if not path.exists():

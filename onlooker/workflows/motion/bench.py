@@ -60,10 +60,8 @@ def bench_track(
 ) -> TrackBench:
     check_budget(minutes, episodes)
     name, files = f"bench-{TRACK}", find_motion_files(motions)
-    with open_run(name, out, resume, seed, device, None, motions=files, worlds=WORLDS) as (
-        run,
-        config,
-    ):
+    opened = open_run(name, out, resume, seed, device, None, motions=files, worlds=WORLDS)
+    with opened as (run, config):
         given = kept_motions(run, config, progress)
         unseen = (given[_HELD_OUT] or unseen_motions(config.seed))[:episodes]
         del given[_HELD_OUT]

@@ -88,11 +88,8 @@ class _Actor:
     def walk_to(self, which: str) -> bool:
         script, true, rng = self.script, getattr(self._room, which), self._rng
         first = stand_for(true, script.pose[:2])
-        run_up = (
-            _RUN_UP
-            * bool(first.run_up)
-            * np.array([np.cos(first.approach), np.sin(first.approach)])
-        )
+        along = np.array([np.cos(first.approach), np.sin(first.approach)])
+        run_up = _RUN_UP * bool(first.run_up) * along
         route = Route(self._room.things, first.place - run_up)
         for _ in range(_MOST_STEPS):
             far = float(np.linalg.norm(first.place - script.pose[:2]))

@@ -24,7 +24,8 @@ def figure_of(motion: Motion, every: int = 1) -> Human:
     links = [model.body(link.format(side)).id for link, _ in _POINTS for side in SIDES]
     points = np.array([np.multiply(p, (1, y, 1)) for _, p in _POINTS for y in (1, -1)])[..., None]
     data, figure = mujoco.MjData(model), []
-    for data.qpos in np.hstack([motion.root_pos, motion.root_quat_wxyz, motion.joint_pos])[::every]:
+    for qpos in np.hstack([motion.root_pos, motion.root_quat_wxyz, motion.joint_pos])[::every]:
+        data.qpos = qpos
         mujoco.mj_kinematics(model, data)
         figure.append(data.xpos[links] + (data.xmat[links].reshape(-1, 3, 3) @ points)[..., 0])
     return Human(motion.fps / every, np.array(figure), motion.name)

@@ -114,17 +114,16 @@ def _read(path: Path) -> tuple[list[str], np.ndarray]:
                 f"{path} has {len(cells)} columns in line {line}, and {len(rows[0])} above it. "
                 "It may be cut short: mend that line, or export it again."
             )
-        elif len(rows) == MAX_FRAMES:
+        if len(rows) == MAX_FRAMES:
             raise OnlookerError(
                 f"{path} has over {MAX_FRAMES:,} frames. Cut it into shorter clips."
             )
-        else:
-            try:
-                rows.append(np.array([cell.replace(",", ".") for cell in cells], float))
-            except ValueError as error:
-                raise OnlookerError(
-                    f"{path} has a cell that is no number in line {line} ({error}). Mend that line."
-                ) from error
+        try:
+            rows.append(np.array([cell.replace(",", ".") for cell in cells], float))
+        except ValueError as error:
+            raise OnlookerError(
+                f"{path} has a cell that is no number in line {line} ({error}). Mend that line."
+            ) from error
     if not rows:
         raise OnlookerError(f"{path} has no rows of numbers. Export it with a row for each frame.")
     if header and len(header) != len(rows[0]):

@@ -122,12 +122,8 @@ class Planner:
         return Refusal(f"It sees no {f'{colour} {noun}'.strip()}. {advice}")
 
     def _best(self, image: np.ndarray, known: np.ndarray) -> Choice:
-        decoder, tokeniser, situation = (
-            self._generator.decoder,
-            self._generator.tokeniser,
-            self.situation,
-        )
-        asked = (self._samples, self._random)
+        decoder, tokeniser = self._generator.decoder, self._generator.tokeniser
+        situation, asked = self.situation, (self._samples, self._random)
         if isinstance(decoder, Decoder):
             drawn = decoder.sample(tokeniser.quantiser, situation, known, *asked)
         else:

@@ -109,11 +109,8 @@ def _run_clip(
     keys = [model.body(name).id for name in g1.KEY_BODIES]
     links = model.jnt_bodyid
     stand_at_start(worlds, playback)
-    errors, counted, alive = (
-        np.zeros((len(whole), trials, 2)),
-        np.zeros((len(whole), trials), bool),
-        np.ones(trials, bool),
-    )
+    errors = np.zeros((len(whole), trials, 2))
+    counted, alive = np.zeros((len(whole), trials), bool), np.ones(trials, bool)
     for still_alive in run_playback(worlds, playback, odometry):
         at = playback.frame
         wanted.qpos = np.r_[whole.root_pos[at], whole.root_quat_wxyz[at], whole.joint_pos[at]]

@@ -27,11 +27,8 @@ class Limbs(nn.Module):
         chains = [_up_to_pelvis(model, model.body(name).id) for name in bodies]
         shape = (max(map(len, chains)), len(chains))
         # A link's rotation is a sum of three matrices, times 1, its joint's cosine and its sine.
-        joints, turns, offsets = (
-            np.zeros(shape, int),
-            np.zeros((*shape, 3, 3, 3)),
-            np.zeros((*shape, 3)),
-        )
+        turns = np.zeros((*shape, 3, 3, 3))
+        joints, offsets = np.zeros(shape, int), np.zeros((*shape, 3))
         turns[:, :, 0] = np.eye(3)
         for limb, chain in enumerate(chains):
             for link, body in enumerate(chain):
@@ -40,10 +37,8 @@ class Limbs(nn.Module):
                 axis = model.jnt_axis[joint]
                 along = np.outer(axis, axis)
                 parts = [along, np.eye(3) - along, np.cross(np.eye(3), axis)]
-                turns[link, limb], offsets[link, limb] = (
-                    fixed.reshape(3, 3) @ parts,
-                    model.body_pos[body],
-                )
+                turns[link, limb] = fixed.reshape(3, 3) @ parts
+                offsets[link, limb] = model.body_pos[body]
                 joints[link, limb] = joint - 1
         self.register_buffer("joints", torch.tensor(joints), persistent=False)
         for name, values in (

@@ -48,10 +48,8 @@ class TrackingPractice:
         difficulty: float = _EASIEST,
     ) -> None:
         count, device, self.worlds = worlds.num_worlds, worlds.device, worlds
-        self.features, self.reward = (
-            Features(key_parts).to(device),
-            TrackingReward(key_parts).to(device),
-        )
+        self.features = Features(key_parts).to(device)
+        self.reward = TrackingReward(key_parts).to(device)
         self.references, self._soles = References(motions, device), Soles().to(device)
         self._starts, self.difficulty = Starts(motions, shares, self.references), difficulty
         self._starts.reweigh(self.difficulty)
@@ -111,11 +109,8 @@ class TrackingPractice:
 
         self._starts.count(self.frame, failed)
         self._steps += 1
-        cut = (
-            ((self._steps >= self.episode_steps) | (frames[0] == frames[1]) | lost)
-            & ~failed
-            & sound
-        )
+        over = (self._steps >= self.episode_steps) | (frames[0] == frames[1])
+        cut = (over | lost) & ~failed & sound
         self._tally += torch.stack([(cut & ~lost).sum(), (cut | failed).sum()])
         self.lost.copy_(lost)
         self.frame.copy_(frames[1])

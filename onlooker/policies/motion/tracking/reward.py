@@ -101,6 +101,5 @@ def fall_margins(pose: Pose, wanted: Window) -> tuple[Tensor, Tensor]:
     """How far the root is from being too low and too tilted. Below zero, the robot has fallen."""
     up = rotation_of(wanted.root_quat_wxyz)[..., 2, :]
     drop = wanted.root_pos[..., 2] - pose.position[..., 2]
-    return MAX_DROP - drop, MAX_TILT - (
-        (pose.rotation[..., 2, :] - up).square().sum(-1) + 1e-6
-    ).sqrt()
+    tilt = ((pose.rotation[..., 2, :] - up).square().sum(-1) + 1e-6).sqrt()
+    return MAX_DROP - drop, MAX_TILT - tilt

@@ -59,11 +59,8 @@ class Dispatcher:
     def instruct(self, sentence: str) -> None:
         if self.offer:
             self._enter(EXPIRED, "A new instruction has come.")
-        self._sentence, self._number, self._asked = (
-            sentence.strip(),
-            self._number + 1,
-            self._clock(),
-        )
+        self._sentence, self._asked = sentence.strip(), self._clock()
+        self._number += 1
         if self._sentence:
             self._enter(LOOKING, "waiting for a picture from the standing robot")
         else:

@@ -73,10 +73,8 @@ class Decoder(nn.Module):
         if given.context is not None:
             context += self.context(torch.tensor(given.context).float())
         boldness, going = torch.linspace(0, 1, count)[:, None], torch.arange(count)
-        tokens, lengths = (
-            torch.zeros(count, MAX_STEPS, len(SIZES)).long(),
-            torch.zeros(count).long(),
-        )
+        tokens = torch.zeros(count, MAX_STEPS, len(SIZES)).long()
+        lengths = torch.zeros(count).long()
 
         def drawn(logits: Tensor) -> Tensor:
             noise = -torch.empty_like(logits).exponential_(generator=generator).log()

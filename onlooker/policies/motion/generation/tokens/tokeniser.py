@@ -117,10 +117,10 @@ class Tokeniser(nn.Module):
         steps = torch.tensor(path.step_of(padded[..., :3]) / UNIT).to(self.mean)
         latents = self.quantiser.latents(torch.tensor(padded[..., 3:], device=steps.device))
         poses = (UNIT * (self.decoder(latents, steps) + self.mean)).cpu().numpy()
-        joints = (own[: len(m)].reshape(-1, len(JOINTS), 3) for m, own in zip(motions, poses))  # noqa: B905
+        joints = poses.reshape(len(motions), -1, len(JOINTS), 3)
         return [
-            Human(path.FPS, path.placed_at(path.frame_poses(tokens), local))
-            for tokens, local in zip(motions, joints, strict=True)
+            Human(path.FPS, path.placed_at(path.frame_poses(own), local[: len(own) * path.FRAMES]))
+            for own, local in zip(motions, joints, strict=True)
         ]
 
 
