@@ -43,7 +43,8 @@ def train_eyes(job: Job) -> Eyes:
     _train_finder(eyes.finder, album, finding)
     _train_gauge(eyes.gauge, album, gauging)
     if not known.exists():
-        rooms = album.images[:_FOR_FAMILIARITY][album.labels["share"][:_FOR_FAMILIARITY].any(1)]
+        shows_things = torch.tensor(album.labels["share"][:_FOR_FAMILIARITY].any(1))
+        rooms = album.images[:_FOR_FAMILIARITY][shows_things]
         chunks = (features_of(chunk.to(job.device))[1] for chunk in rooms.split(_CHUNK))
         eyes.familiarity.fit(torch.cat(list(chunks)))
         save_checkpoint(known, {"model": eyes.familiarity.state_dict()}, {"layout": []})
