@@ -11,7 +11,7 @@ from scipy.optimize import linear_sum_assignment
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.live.things import Thing
-from onlooker.perception.names import label_of, nodes_for, tidy_name
+from onlooker.perception.names import label_of, nodes_for, role_of, tidy_name
 from onlooker.perception.prompts import Prompt
 from onlooker.perception.solids.following import placement_of
 from onlooker.perception.store import Episode
@@ -32,6 +32,12 @@ def names_for(
     """By a prompt, the name that it was found under, its colour, or as the detector sees it."""
     given = [name for name in objects if tidy_name(name) not in {prompt.name for prompt in prompts}]
     nodes = nodes_for([*(prompt.name for prompt in prompts), *given])
+    for prompt in prompts:
+        if role_of(label_of(prompt.name)) == "hand":
+            raise OnlookerError(
+                f"{prompt.flag} names a hand, which the depth shows without a prompt. Leave it "
+                "out or, if it is on an object, give that another name."
+            )
     wanted = [node.track_id for node in nodes if node.role == "object"]
     chosen = {
         _pointed_at(p, episodes, graphs): n.track_id for p, n in zip(prompts, nodes, strict=False)
@@ -43,11 +49,7 @@ def names_for(
             "or that never move apart, are one. Point at others, or give --objects-file."
         )
     for node in nodes[len(prompts) :]:
-        numbered = [
-            t.name
-            for t in things
-            if t.name.rstrip("0123456789 ") == node.label or t.name == node.label
-        ]
+        numbered = [t.name for t in things if node.label in (t.name, t.name.rstrip("0123456789 "))]
         if free := [name for name in numbered if name not in chosen]:
             chosen[free[0]] = node.track_id
 
@@ -72,7 +74,8 @@ def names_for(
             f"It is not clear which object {', '.join(map(repr, unclear))} means. The depth shows: "
             f"{listed}. Give --objects some of those names, or leave it out."
         )
-    return dict(sorted(chosen.items(), key=lambda pair: wanted.index(pair[1])))
+    order = [node.track_id for node in nodes]
+    return dict(sorted(chosen.items(), key=lambda pair: order.index(pair[1])))
 
 
 def _has_its_colour(name: str, thing: Thing) -> bool:

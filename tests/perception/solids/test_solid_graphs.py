@@ -17,7 +17,7 @@ from onlooker.core.rig import Rig
 from onlooker.core.scene_graph import NodeState
 from onlooker.envs.expert import demonstrate
 from onlooker.envs.scene import build_model
-from onlooker.perception.live.things import read_things, write_things
+from onlooker.perception.live.things import Thing, read_things, write_things
 from onlooker.perception.prompts import Prompt
 from onlooker.perception.solids.following import placement_of
 from onlooker.perception.solids.graphs import solid_graphs
@@ -87,6 +87,17 @@ def test_round_things_are_found_and_can_be_chosen_by_a_click_or_by_colour(tmp_pa
     for graph, truth in zip(graphs, truths, strict=True):
         assert graph.track_ids == ("dish", "yellow can", "hand")
         assert graph.center[[0, -1], 1] == pytest.approx(truth["can"][[0, -1]], abs=0.008)
+
+
+@pytest.mark.parametrize("name", ["hand", "robot arm#2"])
+def test_a_prompt_that_names_a_hand_is_refused(name):
+    with pytest.raises(OnlookerError, match="names a hand"):
+        names_for([], [Prompt(name, (10, 10))], [], "cpu", [], [])
+
+
+def test_a_described_object_may_have_a_name_that_sounds_like_a_hand():
+    things = [Thing(name, (0.1, 0.1, 0.1), ((200, 0, 0),)) for name in ("box", "robot")]
+    assert list(names_for(["robot", "box"], [], [], "cpu", things, [])) == ["robot", "box"]
 
 
 class Twins(Stack):
