@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.ndimage import find_objects, label
 
 from onlooker.core.scene_graph import NodeState
 from onlooker.perception.boxes import Box, box_center, box_size, overlap, scaled_box
 from onlooker.perception.smoothing import smooth_boxes
+from onlooker.perception.timeline import interpolated, nearest_frames, runs_of
 
 _MAX_INFERRED_SECONDS = 2.0
 _MAX_CARRIED_SECONDS = 8.0
@@ -53,11 +53,11 @@ class Track:
         return float(distance / max(np.median(box_size(boxes), axis=0).min(), 1e-3))
 
     def resampled(self, times: NDArray[np.float64], wanted: NDArray[np.float64]) -> Track:
-        nearest = np.interp(wanted, times, np.arange(len(times))).round().astype(int)
+        nearest = nearest_frames(wanted, times)
         known, state = self.state != NodeState.ABSENT, self.state[nearest]
         if not known.any():
             return Track.absent(len(wanted))
-        boxes = np.stack([np.interp(wanted, times[known], e) for e in self.boxes[known].T], axis=1)
+        boxes = interpolated(wanted, times[known], self.boxes[known])
         return Track(boxes * known[nearest, None], self.confidence[nearest], state)
 
 
@@ -102,7 +102,7 @@ class Evidence:
         boxes = smooth_boxes(times, self._detected, self._followed, self._steps)
         followed = ~np.isnan(self._followed[:, 0])
         inferred = self._hidden.copy()
-        for (gap,) in find_objects(label(~followed)[0]):
+        for gap in runs_of(~followed):
             if gap.start > 0 and gap.stop < len(times):
                 inferred[gap] = _is_bridged(gap.start - 1, gap.stop, times, boxes, cover)
                 continue

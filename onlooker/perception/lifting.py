@@ -17,6 +17,7 @@ from scipy.optimize import least_squares
 
 from onlooker.core.camera import Camera
 from onlooker.core.scene_graph import NodeState, SceneGraph
+from onlooker.perception.timeline import interpolated, runs_of
 
 # An object's heading is unknown, so it is taken for an upright cylinder, maybe an oval one.
 _ANGLES = np.linspace(0, 2 * np.pi, 24, endpoint=False)
@@ -170,9 +171,9 @@ def _object(view: _View, track: _Track, others: list[_Body], times: np.ndarray) 
         nearer = (growth.min(axis=1)[rest] * standing / nominal[rest])[track.whole[rest]]
         if rest is first or not len(nearer) or np.median(nearer) < _ALOFT:
             depths[rest], carried[rest], middle, base = standing, False, place, level
-    for move in _runs(carried):
+    for move in runs_of(carried):
         depths[move] = _carried(view, track, pixels, depths, by_size, move, size[2] / 2)
-    centers = _at(times, track.times, view.point(pixels, depths))
+    centers = interpolated(times, track.times, view.point(pixels, depths))
     known, aloft = np.zeros((2, len(times)), bool)
     known[track.frames], aloft[track.frames] = True, carried
     return _Body(size, centers, aloft, known)
@@ -265,7 +266,7 @@ def _hand(view: _View, track: _Track, bodies: list[_Body], times: np.ndarray) ->
         holding = touching & body.carried[track.frames]
         held[holding] = centers[holding]
     if (known := np.isfinite(held[:, 0])).any():
-        near = _at(track.times, track.times[known], held[known])
+        near = interpolated(track.times, track.times[known], held[known])
     elif bodies:
         near = np.mean([body.centers[track.frames] for body in bodies], axis=0)
     else:
@@ -274,19 +275,10 @@ def _hand(view: _View, track: _Track, bodies: list[_Body], times: np.ndarray) ->
     depths = (rays * wanted).sum(axis=1) / (rays * rays).sum(axis=1)
     depths = depths.clip(_NEAREST, view.depth_at(track.middles, view.table))
     side = np.median(track.extents.min(axis=1) * depths) / view.camera.fx
-    centers = _at(times, track.times, view.point(track.middles, depths))
+    centers = interpolated(times, track.times, view.point(track.middles, depths))
     return _Body(np.full(3, side), centers, np.ones(len(times), bool), np.isin(times, track.times))
-
-
-def _runs(flags: np.ndarray) -> list[slice]:
-    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
 
 
 def _smoothed(values: np.ndarray, times: np.ndarray) -> np.ndarray:
     period = np.median(np.diff(times)) if len(times) > 1 else 1.0
     return np.asarray(gaussian_filter1d(values, _SMOOTH_SECONDS / period, axis=0, mode="nearest"))
-
-
-def _at(times: np.ndarray, known_times: np.ndarray, points: np.ndarray) -> np.ndarray:
-    return np.stack([np.interp(times, known_times, part) for part in points.T], axis=1)

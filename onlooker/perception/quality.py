@@ -7,10 +7,10 @@ from itertools import combinations
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy.ndimage import find_objects, label
 
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.perception.store import Episode
+from onlooker.perception.timeline import runs_of
 
 if TYPE_CHECKING:
     from onlooker.perception.shake import Shake
@@ -92,10 +92,7 @@ def _track_quality(
     state, times = graph.state[:, column], graph.times
     absent, seen, inferred = (float((state == value).mean()) for value in NodeState)
     is_seen, known = state == NodeState.SEEN, state != NodeState.ABSENT
-    gaps = [
-        times[min(gap.stop, len(times) - 1)] - times[gap.start]
-        for (gap,) in find_objects(label(~is_seen)[0])
-    ]
+    gaps = [times[min(gap.stop, len(times) - 1)] - times[gap.start] for gap in runs_of(~is_seen)]
     jitter, jumps, travel, size_change = 0.0, 0, 0.0, 1.0
     if known.any():
         path = centers / max(float(np.median(sizes[known].mean(axis=1))), 1e-6)
@@ -148,7 +145,7 @@ def _jumps(times: np.ndarray, path: np.ndarray, is_seen: np.ndarray) -> int:
             and run.stop - run.start <= 2
             and speeds[run.start + 1] > _JUMP_RATIO * max(speeds[run.start], speeds[run.stop + 1])
         )
-        for (run,) in (find_objects(label(long)[0]) if len(steps) else ())
+        for run in runs_of(long)
     )
 
 

@@ -24,6 +24,7 @@ from onlooker.perception.boxes import Box, Detection, box_area, box_center, box_
 from onlooker.perception.clip import Clip
 from onlooker.perception.evidence import Evidence, Sighting, Track
 from onlooker.perception.flow import carry
+from onlooker.perception.timeline import nearest_frames
 
 KEY_FRAME_SECONDS = 2.0
 PLAUSIBLE_SCORE = 0.03
@@ -83,8 +84,8 @@ class Scene:
 def key_frames(times: NDArray[np.float64]) -> list[int]:
     """The first frame, the last, and frames evenly spread in time between them."""
     spans = max(int(np.ceil((times[-1] - times[0]) / KEY_FRAME_SECONDS)), 3)
-    wanted = np.interp(np.linspace(times[0], times[-1], spans + 1), times, np.arange(len(times)))
-    return sorted({round(index) for index in wanted.tolist()})
+    wanted = np.linspace(times[0], times[-1], spans + 1)
+    return sorted(set(nearest_frames(wanted, times).tolist()))
 
 
 def track_object(scene: Scene, start: int, best: Detection) -> Track:

@@ -22,6 +22,7 @@ from onlooker.perception.solids.finding import Solid
 from onlooker.perception.solids.hands import Fingers, arm_among, fingers_of
 from onlooker.perception.solids.parts import TOUCHING
 from onlooker.perception.solids.views import View
+from onlooker.perception.timeline import runs_of
 
 _NOWHERE = Fingers(np.array([0.0, 0.0, 10.0]), 0.0)
 _SKIN, _STEP, _JUMP = 0.006, 0.06, 0.03
@@ -80,7 +81,7 @@ def downward(yaw: float) -> np.ndarray:
 def _bridge_gaps(graph: SceneGraph[np.ndarray], node: int) -> None:
     """What goes out of sight in one place and comes back in another went there with the hand."""
     state, center = graph.state[:, node], graph.center[:, node]
-    for (gap,) in ndimage.find_objects(ndimage.label(state != NodeState.SEEN)[0]):
+    for gap in runs_of(state != NodeState.SEEN):
         if gap.start == 0 or gap.stop == len(graph):
             continue
         left, found, frames = center[gap.start - 1], center[gap.stop], np.arange(len(graph))[gap]

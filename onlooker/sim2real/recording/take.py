@@ -15,6 +15,7 @@ from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
 from onlooker.perception.store import Episode, add_live_episode
+from onlooker.perception.timeline import nearest_frames
 from onlooker.perception.video import Frame, check_length
 
 _DEPTH_APART, _GRAPH_APART, _DEPTH_PATIENCE = 0.04, 0.25, 0.5
@@ -134,7 +135,7 @@ class Take:
             name: np.concatenate([getattr(g, name) for g in graphs]) for name in ARRAY_FIELDS
         }
         stamps = arrays["times"] - self._stamps[0]
-        nearest = np.interp(times, stamps, np.arange(len(stamps))).round().astype(int)
+        nearest = nearest_frames(times, stamps)
         near = np.abs(stamps[nearest] - times) <= _GRAPH_APART
         self.without_graph = int((~near).sum())
         graph = replace(last, **arrays)[nearest]

@@ -18,6 +18,7 @@ from onlooker.perception.datasets.lerobot.stats import MOMENTS, Stats, image_mom
 from onlooker.perception.datasets.lerobot.writing import Content, Writer
 from onlooker.perception.datasets.names import listed
 from onlooker.perception.store import Episode
+from onlooker.perception.timeline import nearest_frames
 from onlooker.perception.video import Image, read_stretch, write_training_video
 
 _CAMERA = "observation.images.camera"
@@ -64,7 +65,7 @@ class OwnVideos:
         """For each exported frame, which of the episode's it shows."""
         times = episode.times - episode.times[0]
         due = np.arange(round(times[-1] * self._fps) + 1) / self._fps
-        return np.asarray(np.interp(due, times, np.arange(len(times))).round(), int)
+        return nearest_frames(due, times)
 
     def content(self, episode: Episode, writer: Writer) -> Content:
         shown, samples = self.frames_of(episode), []
