@@ -3,8 +3,8 @@
 from itertools import combinations, product
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
+from onlooker.core.rotations import matrix_of
 from onlooker.core.scene_graph import SceneGraph
 
 _OBJECT_COLOURS = ("#ffc21a", "#12d6e8", "#ff5fd2", "#7be040", "#a78bff", "#ff8a5c")
@@ -22,5 +22,5 @@ def node_colour(graph: SceneGraph[np.ndarray], node: int) -> str:
 def box_edges(frame: SceneGraph[np.ndarray], node: int) -> np.ndarray:
     """The ends (E, 2, 3) of the edges of a node's box in one frame: 12 in 3-D, and 4 in 2-D."""
     edges = _EDGES if frame.space == "3d" else _EDGES[(_EDGES[..., 2] > 0).all(axis=1)]
-    rotation = Rotation.from_quat(np.roll(frame.quat_wxyz[node], -1)).as_matrix()
+    rotation = matrix_of(frame.quat_wxyz[node])
     return np.asarray(frame.center[node] + (edges * frame.size[node]) @ rotation.T)

@@ -10,6 +10,7 @@ import numpy as np
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
+from onlooker.core.rotations import matrix_of
 
 # Franka's arms, and then ROS's custom.
 _BASES = ("panda_link0", "fr3_link0", "fer_link0", "base_link")
@@ -39,13 +40,11 @@ def _in_root(links: dict[str, Any], frame: str) -> tuple[str, np.ndarray]:
 
 
 def _matrix(link: Any) -> np.ndarray:
-    from scipy.spatial.transform import Rotation  # Slow to load, and few bags need it.
-
     shift, turn, matrix = link.transform.translation, link.transform.rotation, np.eye(4)
-    matrix[:3, 3], quat_xyzw = (shift.x, shift.y, shift.z), (turn.x, turn.y, turn.z, turn.w)
-    if not (abs(np.linalg.norm(quat_xyzw) - 1) < 0.01 and np.isfinite(matrix).all()):
+    matrix[:3, 3], quat_wxyz = (shift.x, shift.y, shift.z), (turn.w, turn.x, turn.y, turn.z)
+    if not (abs(np.linalg.norm(quat_wxyz) - 1) < 0.01 and np.isfinite(matrix).all()):
         raise OnlookerError(
             f"The transform to {link.child_frame_id} is not valid. Give --rig the camera's pose."
         )
-    matrix[:3, :3] = Rotation.from_quat(quat_xyzw).as_matrix()
+    matrix[:3, :3] = matrix_of(quat_wxyz)
     return matrix

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from itertools import product
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from onlooker.core import panda
 from onlooker.core.camera import Camera
 from onlooker.core.rig import Rig
+from onlooker.core.rotations import yaw_of
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
 from onlooker.perception.live.colours import Palette
 from onlooker.perception.live.fitting import Fit, Placement, empty_share, fit_box, fit_yaw, thinned
@@ -96,8 +96,7 @@ class BoxTracker:
         claims = self._palette.claims(scene.colours, on_robot)
         # Cameras and codecs smear an object's colour onto the fingers in front of it.
         smeared = scene.adjoins(claims.sum(0) == 0)
-        x, y, _ = Rotation.from_quat(np.roll(hand_quat_wxyz, -1)).as_matrix()[:, 0]
-        hand = Placement(np.array(hand_position, float), math.atan2(y, x))
+        hand = Placement(np.array(hand_position, float), float(yaw_of(hand_quat_wxyz)))
 
         self._keep_off_the_arm(claims, scene.points)
         self._share_out(claims, scene.points)

@@ -2,9 +2,9 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
 from onlooker.core import panda
+from onlooker.core.rotations import matrix_of
 
 _MARGIN = 0.008
 # Half sizes in x and y, then the span in z, of boxes in the frame between the fingertips.
@@ -21,8 +21,7 @@ class Hand:
 
     def __init__(self, position: ArrayLike, quat_wxyz: ArrayLike) -> None:
         self.position = np.asarray(position, np.float32)
-        turn = Rotation.from_quat(np.asarray(quat_wxyz, float)[[1, 2, 3, 0]])
-        self._from_base = turn.as_matrix().T.astype(np.float32)
+        self._from_base = matrix_of(quat_wxyz).T.astype(np.float32)
 
     def contains(self, points: np.ndarray) -> np.ndarray:
         """Which of the base-frame points (3, N) may lie on the robot."""

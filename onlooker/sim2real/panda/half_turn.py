@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from onlooker.core.rotations import matrix_of
+from onlooker.core.rotations import yaw_of
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.runtime.policy import Action, Policy
 
@@ -56,8 +56,7 @@ def _suits_half_turn(policy: Policy, graph: SceneGraph[np.ndarray]) -> bool:
 def _angles(graph: SceneGraph[np.ndarray]) -> tuple[float, float]:
     """Seen from above: the direction from the base to the hand, and that of the hand's x axis."""
     position, quat_wxyz = _hand(graph)
-    x, y, _ = matrix_of(quat_wxyz)[:, 0]
-    return math.atan2(position[1], position[0]), math.atan2(y, x)
+    return math.atan2(position[1], position[0]), float(yaw_of(quat_wxyz))
 
 
 def _hand(graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
