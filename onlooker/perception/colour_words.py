@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import cv2
 
+from onlooker.perception.boxes import Box, crop, scaled_box
 from onlooker.perception.video import Image
 
 COLOURS = ("red", "orange", "yellow", "green", "blue", "purple", "pink", "brown", "black", "white")
@@ -45,6 +46,11 @@ def could_have_colour(name: str, pixels: Image, share: float = SOME_COLOUR) -> b
 def main_colours(pixels: Image) -> list[str]:
     """The words that fit much of these pixels."""
     return [word for word in HUES if _share(word, pixels) >= _MAIN_SHARE]
+
+
+def is_colourful(image: Image, box: Box) -> bool:
+    """Whether the middle of a box has a hue, as white, grey and black have not."""
+    return bool(main_colours(crop(image, scaled_box(box, 0.6))))
 
 
 def _share(word: str, pixels: Image) -> float:

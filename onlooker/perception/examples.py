@@ -24,7 +24,7 @@ from onlooker.perception.boxes import (
     without_repeats,
 )
 from onlooker.perception.clip import TRACKING_SIDE, resized
-from onlooker.perception.colour_words import main_colours
+from onlooker.perception.colour_words import is_colourful
 from onlooker.perception.video import Image
 
 _SAME_REGION_OVERLAP = 0.4
@@ -84,7 +84,7 @@ class Example:
 
     @cached_property
     def _is_colourful(self) -> bool:
-        return bool(main_colours(crop(self.image, scaled_box(self.box, 0.6))))
+        return is_colourful(self.image, self.box)
 
     @cached_property
     def _own_contrast(self) -> float:

@@ -28,12 +28,11 @@ from onlooker.perception.boxes import (
     crop,
     distinct,
     overlap,
-    scaled_box,
     share_inside,
     without_repeats,
 )
 from onlooker.perception.clip import TRACKING_SIDE, View, resized, spooled_clip
-from onlooker.perception.colour_words import COLOURS, main_colours, recolourings
+from onlooker.perception.colour_words import COLOURS, is_colourful, main_colours, recolourings
 from onlooker.perception.hands import HAND, changed_pixels, is_detected_hand
 from onlooker.perception.names import role_of, tidy_name
 from onlooker.perception.smolvlm import Namer
@@ -117,8 +116,7 @@ class _SureThings:
 
 
 def _is_sure(box: Box, objectness: float, image: Image) -> bool:
-    is_colourful = bool(main_colours(crop(image, scaled_box(box, 0.6))))
-    return objectness >= _SURE_OBJECTNESS / (3 if is_colourful else 1)
+    return objectness >= _SURE_OBJECTNESS / (3 if is_colourful(image, box) else 1)
 
 
 def _things(image: Image, detector: Detector, least: float) -> list[Detection]:

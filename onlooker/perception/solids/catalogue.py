@@ -15,7 +15,7 @@ from onlooker.core.scene_graph import has_square_footprint
 from onlooker.perception.live.colours import colour_features, is_pale
 from onlooker.perception.live.things import Thing
 from onlooker.perception.solids.finding import Solid
-from onlooker.perception.solids.parts import SAME_COLOUR
+from onlooker.perception.solids.parts import SAME_COLOUR, alike_colours
 
 Sightings = dict[int, Solid]
 """One object's solids, by episode."""
@@ -46,7 +46,7 @@ def match_solids(episodes: Sequence[Sequence[Solid]]) -> list[Sightings]:
 def look_alikes_among(things: Sequence[Thing], solids: Sequence[Solid]) -> dict[str, Solid]:
     """Described things of one colour, told apart by size and by the order that they move in."""
     ours = colour_features(np.array([thing.colours[0] for thing in things]))
-    alike = np.linalg.norm(ours[:, None] - ours[..., None], axis=0) < SAME_COLOUR
+    alike = alike_colours(ours, ours)
     ordered = sorted(solids, key=lambda solid: _leaves_at({0: solid}))
     costs = np.full((len(things), len(ordered)), _NO_MATCH)
     for row, (column, solid) in product(
@@ -117,7 +117,7 @@ def _colours(seen: Sightings) -> tuple[tuple[int, int, int], ...]:
     found = []
     while len(left):
         features = colour_features(left)
-        alike = np.linalg.norm(features[:, None] - features[..., None], axis=0) < SAME_COLOUR
+        alike = alike_colours(features, features)
         crowd = alike[alike.sum(0).argmax()]
         if mains[crowd].any() or 2 * crowd.sum() >= len(seen):
             red, green, blue = np.median(left[crowd], axis=0).round().astype(int).tolist()

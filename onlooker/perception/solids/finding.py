@@ -15,6 +15,7 @@ from onlooker.perception.solids.parts import (
     SAME_COLOUR,
     TOUCHING,
     Part,
+    alike_colours,
     connected,
     parts_in,
 )
@@ -82,7 +83,7 @@ def _touches(part: Part, group: Sequence[Part]) -> bool:
 def _solid(group: Sequence[Part], vacated: np.ndarray, later: Sequence[View], rig: Rig) -> Solid:
     pixels = np.concatenate([part.pixels for part in group])
     features = colour_features(np.array([part.colour for part in group]))
-    alike = np.linalg.norm(features[:, None] - features[..., None], axis=0) < SAME_COLOUR
+    alike = alike_colours(features, features)
     main = alike @ [len(part.pixels) for part in group] > _MAIN_COLOUR_SHARE * len(pixels)
     main[0] = True
     # White, grey and black pass for the robot, so an object is followed by its other colours.
@@ -106,7 +107,7 @@ def _most_revealed(first: Shape, colours: np.ndarray, views: Sequence[View], rig
         points = view.points.reshape(3, -1)
         raised = np.flatnonzero(points[2] > rig.table_height + ABOVE_TABLE)
         features = colour_features(view.colour.reshape(-1, 3)[raised])
-        suits = np.linalg.norm(features[:, None] - colours[..., None], axis=0).min(0) < SAME_COLOUR
+        suits = alike_colours(colours, features).any(0)
         labels = np.full(points.shape[1], -1)
         labels[raised[suits]] = 0
         if patches := [patch for patch in connected(view, labels) if len(patch) > _LEAST_PIXELS]:

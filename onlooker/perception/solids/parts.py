@@ -73,6 +73,11 @@ def connected(view: View, labels: np.ndarray) -> list[np.ndarray]:
     return np.split(members[order], np.flatnonzero(np.diff(groups[order])) + 1)
 
 
+def alike_colours(features: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """For `colour_features` of N and of M colours, which pairs (N, M) are one colour."""
+    return np.asarray(np.linalg.norm(others[:, None] - features[..., None], axis=0) < SAME_COLOUR)
+
+
 def _colour_groups(pixels: np.ndarray) -> np.ndarray:
     """For each pixel, the nearest of the colours that many pixels crowd around."""
     if not len(pixels):
