@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from rosbags.highlevel import AnyReader
 from rosbags.typesys import Stores, get_typestore
@@ -31,3 +32,8 @@ def read_bag(path: Path, parts: Iterable[Path] | None = None) -> Iterator[AnyRea
             f"{path} cannot be read as a bag ({error}). Copy it again or, if its version is too "
             "new, upgrade the package rosbags."
         ) from error
+
+
+def stamp_of(message: Any) -> float:
+    """The time in its header, in seconds."""
+    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)

@@ -9,6 +9,7 @@ import numpy as np
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
 
+IMAGE_MESSAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _COLOUR_CHANNELS = {
     "rgb8": (3, [0, 1, 2]),
     "bgr8": (3, [2, 1, 0]),

@@ -17,16 +17,21 @@ from rosbags.highlevel import AnyReader
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig
-from onlooker.perception.bag_file import read_bag
+from onlooker.perception.bag_file import read_bag, stamp_of
 from onlooker.perception.datasets.calibration import Calibration, uncalibrated, with_rig
 from onlooker.perception.datasets.image_files import read_colour_image, read_depth_image
 from onlooker.perception.datasets.names import choose, listed, mentions
 from onlooker.perception.datasets.recording import NO_DEPTH, Choices, Recording, Shot
 from onlooker.perception.datasets.static_frames import placed_by_transforms
 from onlooker.perception.lens import can_straighten
-from onlooker.perception.ros_images import DEPTH_TYPES, camera_of, colour_of, depth_of
+from onlooker.perception.ros_images import (
+    DEPTH_TYPES,
+    IMAGE_MESSAGES,
+    camera_of,
+    colour_of,
+    depth_of,
+)
 
-_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _INFO = "sensor_msgs/msg/CameraInfo"
 _FIXED, _TRANSFORMS = "/tf_static", "tf2_msgs/msg/TFMessage"
 _DEPTH_HEADER = struct.Struct("<iff")
@@ -42,7 +47,7 @@ Firsts = Mapping[str, Any]
 def bag_recording(path: Path, choices: Choices) -> Recording:
     with read_bag(path) as bag:
         topics = sorted({each.topic for each in bag.connections if each.msgcount})
-        images, infos = _first_messages(bag, _IMAGES), _first_messages(bag, (_INFO,))
+        images, infos = _first_messages(bag, IMAGE_MESSAGES), _first_messages(bag, (_INFO,))
         transforms = _static_transforms(bag)
     depths = {topic: message for topic, message in images.items() if _is_depth(message)}
     colours = {topic: message for topic, message in images.items() if topic not in depths}
@@ -91,13 +96,9 @@ def _messages(bag: AnyReader, topic: str) -> Iterator[tuple[float, Any]]:
         for connection, arrival, data in bag.messages(connections)
     )
     opening = list(islice(messages, 2))  # A simulation's first stamp may well be zero.
-    stamped = any(_stamp(message) for _, message in opening)
+    stamped = any(stamp_of(message) for _, message in opening)
     for arrival, message in chain(opening, messages):
-        yield _stamp(message) if stamped else arrival, message
-
-
-def _stamp(message: Any) -> float:
-    return float(message.header.stamp.sec + message.header.stamp.nanosec / 1e9)
+        yield stamp_of(message) if stamped else arrival, message
 
 
 def _is_depth(message: Any) -> bool:

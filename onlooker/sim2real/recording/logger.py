@@ -12,6 +12,7 @@ from rosbags.typesys import Stores, get_typestore
 from std_msgs.msg import String
 
 from onlooker.core.errors import OnlookerError
+from onlooker.perception.ros_images import IMAGE_MESSAGES
 from onlooker.sim2real.g1 import topics as g1
 from onlooker.sim2real.panda import topics as panda
 from onlooker.sim2real.recording import names
@@ -25,7 +26,6 @@ from onlooker.sim2real.ros.topics import TRIAL
 
 _ROUND_SECONDS = 0.25
 _STRAGGLERS = 250_000_000
-_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 _REPLAYED = (g1.STATE, g1.COMMAND, panda.JOINT_STATES, panda.FINGER_STATES, panda.TARGET)
 
 
@@ -110,8 +110,8 @@ class Logger(Node):
             if not (wanted and self._listener.count_publishers(topic)):
                 continue
             self._seen.add(name)
-            period = self._settings.image_period if kind in _IMAGES else 0.0
-            if kind in _IMAGES and period <= 0:
+            period = self._settings.image_period if kind in IMAGE_MESSAGES else 0.0
+            if kind in IMAGE_MESSAGES and period <= 0:
                 continue
             try:
                 register_type(self._types, kind)

@@ -14,6 +14,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import plausible_range
 from onlooker.envs.scene import table_spec
+from onlooker.perception.bag_file import stamp_of
 from onlooker.sim2real.panda.topics import TARGET
 from onlooker.sim2real.replay.series import Series
 from onlooker.sim2real.replay.twin import Measure, Twin, Unknown, liveliest_windows
@@ -101,7 +102,7 @@ def _read(bag: AnyReader) -> tuple[Series, Series, Series]:
     ]
     for connection, _, raw in bag.messages(wanted):
         message: Any = bag.deserialize(raw, connection.msgtype)
-        time = message.header.stamp.sec + message.header.stamp.nanosec / 1e9
+        time = stamp_of(message)
         if connection.topic == TARGET:
             at, turn = message.pose.position, message.pose.orientation
             targets.append(np.array([time, at.x, at.y, at.z, turn.w, turn.x, turn.y, turn.z]))
