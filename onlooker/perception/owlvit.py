@@ -17,6 +17,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.extras import missing_extra
 from onlooker.perception.boxes import Detection, Regions, box_area, crop, overlap, without_repeats
 from onlooker.perception.colour_words import HUES, SOME_COLOUR, could_have_colour, recolourings
+from onlooker.perception.devices import torch_device
 from onlooker.perception.names import role_of
 from onlooker.perception.video import Image
 
@@ -121,7 +122,6 @@ class OwlVit:
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
-
         device = self._device
         try:
             from transformers import AutoConfig, AutoTokenizer, OwlViTForObjectDetection
@@ -186,17 +186,6 @@ class OwlVit:
         queries = torch.stack([self._phrases[phrase] for phrase in phrases])
         logits = (patches.embedded @ queries.T + patches.shift) * patches.scale
         return np.asarray(logits.amax(dim=1).sigmoid().cpu())
-
-
-def torch_device(name: str) -> torch.device:
-    import torch
-
-    has_gpu = torch.cuda.is_available()
-    if name == "auto":
-        return torch.device("cuda" if has_gpu else "cpu")
-    if name not in (("cpu", "cuda") if has_gpu else ("cpu",)):
-        raise OnlookerError(f"Device {name!r} is not available here. Use --device auto or cpu.")
-    return torch.device(name)
 
 
 def _candidates(

@@ -11,7 +11,7 @@ from PIL.Image import fromarray
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.extras import missing_extra
-from onlooker.perception.owlvit import torch_device
+from onlooker.perception.devices import torch_device
 from onlooker.perception.video import Image
 
 DEFAULT_NAMER = "HuggingFaceTB/SmolVLM-256M-Instruct"
