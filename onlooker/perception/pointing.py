@@ -73,7 +73,6 @@ def _patch_of_colour(point: np.ndarray, image: Image) -> Box:
     lab = cv2.cvtColor(cv2.medianBlur(image, 3), cv2.COLOR_RGB2Lab)
     mask = np.zeros((extent[1] + 2, extent[0] + 2), np.uint8)
     flags = 4 | cv2.FLOODFILL_FIXED_RANGE | cv2.FLOODFILL_MASK_ONLY
-    x, y, width, height = cv2.floodFill(lab, mask, seed, (0, 0, 0), _TOLERANCE, _TOLERANCE, flags)[
-        3
-    ]
+    *_, filled = cv2.floodFill(lab, mask, seed, (0, 0, 0), _TOLERANCE, _TOLERANCE, flags)
+    x, y, width, height = filled
     return np.asarray(np.array([x, y, x + width, y + height]) / np.tile(extent, 2))

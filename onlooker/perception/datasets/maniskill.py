@@ -176,10 +176,8 @@ def _calibration(
 
 def _base_pose(episode: h5py.Group) -> tuple[np.ndarray, np.ndarray]:
     """The robot is the articulation whose joints the agent reports. Without one, the world."""
-    joints, bodies = (
-        _member(episode, "obs/agent/qpos"),
-        _member(episode, "env_states/articulations"),
-    )
+    joints = _member(episode, "obs/agent/qpos")
+    bodies = _member(episode, "env_states/articulations")
     if joints is not None and bodies is not None:
         for name in bodies:
             state = _member(bodies, name)[0]

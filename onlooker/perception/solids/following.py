@@ -38,10 +38,8 @@ def follow(
     rig: Rig,
 ) -> SceneGraph[np.ndarray]:
     """A graph with a row for each view. Things that are not `known` are searched for by colour."""
-    tracker, first = (
-        BoxTracker(things, rig),
-        DepthImage(start.depth, start.camera, rig.table_height),
-    )
+    tracker = BoxTracker(things, rig)
+    first = DepthImage(start.depth, start.camera, rig.table_height)
     for name, solid in known.items():
         tracker.begin_at(name, solid.body, first)
     standing = np.zeros_like(start.depth)
@@ -85,9 +83,8 @@ def _bridge_gaps(graph: SceneGraph[np.ndarray], node: int) -> None:
         if gap.start == 0 or gap.stop == len(graph):
             continue
         left, found, frames = center[gap.start - 1], center[gap.stop], np.arange(len(graph))[gap]
-        if (state[gap] != NodeState.ABSENT).all() and np.linalg.norm(
-            found - center[gap.stop - 1]
-        ) < _JUMP:
+        jump = np.linalg.norm(found - center[gap.stop - 1])
+        if (state[gap] != NodeState.ABSENT).all() and jump < _JUMP:
             continue
         path, first, last = np.zeros((len(frames), 3)), -1, len(frames)
         if (graph.state[gap, -1] == NodeState.SEEN).all():

@@ -36,6 +36,11 @@ Namer = Callable[[Sequence[Thing], Sequence[Graph]], dict[str, str]]
 
 _STILL_FRAMES, _LATER_FRAMES = 5, 40
 _BESIDE = 0.05
+_NOTHING = (
+    "Nothing {} in most of the episodes, as far as their depth shows. Begin each with the hand "
+    "clear and every object wholly in view, within the robot's reach and at least 1 cm high. An "
+    "object must differ in colour from what it touches. `detect --flat` needs none of that."
+)
 
 
 @dataclass(frozen=True)
@@ -85,19 +90,13 @@ def solid_graphs(
     ]
 
 
-_NOTHING = (
-    "Nothing {} in most of the episodes, as far as their depth shows. Begin each with the hand "
-    "clear and every object wholly in view, within the robot's reach and at least 1 cm high. An "
-    "object must differ in colour from what it touches. `detect --flat` needs none of that."
-)
-
-
 def _survey(episode: Episode) -> Survey:
     frames = frames_to_read(episode)
     first, later = frames[:_STILL_FRAMES], frames[:: -(len(frames) // _LATER_FRAMES + 1)]
     views = list(views_of(episode, [*first, *later]))
     start = still_of(views[: len(first)])
     rig = Rig(table_height=table_height_in(start, episode))
+    # A copy, so that the view's cached points are not kept for every episode.
     return Survey(replace(start), solids_in(start, views[1:] or views, rig), rig)
 
 
@@ -149,7 +148,7 @@ def _at_times(graph: Graph, times: np.ndarray) -> Graph:
     span = np.maximum(graph.times[after] - graph.times[before], 1e-9)
     share = ((times - graph.times[before]) / span).clip(0, 1)[:, None, None]
     nearest = graph[np.where(share[:, 0, 0] < 0.5, before, after)]
-    known = (graph.state[[before, after],] != NodeState.ABSENT).all(0)[..., None]
+    known = (graph.state[np.stack([before, after])] != NodeState.ABSENT).all(0)[..., None]
     between = graph.center[before] * (1 - share) + graph.center[after] * share
     center = np.where(known, between, nearest.center).astype(np.float32)
     return replace(nearest, times=times, center=center)

@@ -23,9 +23,11 @@ def panda_mug(arguments: Arguments) -> list[Process]:
 
 def simulated_panda(arguments: Arguments, task: str, operator: bool = True) -> Process:
     parameters = {
-        **{
-            name: getattr(arguments, name) for name in ("policy", "rig", "mugs", "seed", "episodes")
-        },
+        "policy": arguments.policy,
+        "rig": arguments.rig,
+        "mugs": arguments.mugs,
+        "seed": arguments.seed,
+        "episodes": arguments.episodes,
         "task": task,
         "operator": operator,
         "real_time": not arguments.episodes,

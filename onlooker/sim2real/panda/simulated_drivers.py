@@ -68,10 +68,8 @@ class SimulatedArm:
             self._robot.send_target(Pose(*pose_of(message.pose)))
 
     def _recover(self, _: Any, response: ErrorRecovery.Response) -> ErrorRecovery.Response:
-        response.success, response.error = (
-            self._robot.reflex,
-            "" if self._robot.reflex else NO_ERRORS,
-        )
+        response.success = self._robot.reflex
+        response.error = "" if self._robot.reflex else NO_ERRORS
         self._robot.reflex = False
         return response
 

@@ -67,11 +67,10 @@ def _images(dataset: Dataset, episode: int, key: str, depth: bool) -> Iterator[n
         if not path.exists():
             raise OnlookerError(f"{path} is missing. Copy or download the whole dataset.")
         frames = read_stretch(path, start, dataset.lengths[episode], dataset.fps, depth=depth)
-        yield from (
-            map(partial(_metres_by_code(dataset, key).take, mode="clip"), frames)
-            if depth
-            else frames
-        )
+        if depth:
+            metres = _metres_by_code(dataset, key)
+            frames = (metres.take(codes, mode="clip") for codes in frames)
+        yield from frames
         return
     read, path = read_depth_image if depth else read_colour_image, dataset.data_file(episode)
     for batch in dataset.batches(episode, [key]):
