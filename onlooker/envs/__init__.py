@@ -2,7 +2,8 @@
 
 import gymnasium
 
-from onlooker.envs.tasks import ERRANDS, MUG, REGIONS, TRACK, table_tasks
+from onlooker.core.errands import ERRANDS
+from onlooker.envs.tasks import MUG, REGIONS, TRACK, table_tasks
 
 for _name in table_tasks():
     gymnasium.register(

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from onlooker.core.errands import ALL_ERRANDS, ERRANDS
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.tasks import ALL_ERRANDS, ERRANDS
 from onlooker.runtime.policy import open_policy
 
 POLICY_FILE, GENERATOR_FILE = "policy.onnx", "generator.safetensors"

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from onlooker.core.errands import ERRANDS
 from onlooker.core.progress import Progress, silent
-from onlooker.envs.tasks import ERRANDS, MUG, TRACK
+from onlooker.envs.tasks import MUG, TRACK
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.evaluation import Evaluation
 from onlooker.policies.library import find_generator, find_policy, task_of

@@ -1,7 +1,8 @@
 """The flags that only some tasks take."""
 
+from onlooker.core.errands import ERRANDS
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.tasks import ERRANDS, MUG, OWN, REGIONS, TRACK, table_tasks
+from onlooker.envs.tasks import MUG, OWN, REGIONS, TRACK, table_tasks
 
 
 def check_flags(task: str, **flags: object) -> None:

@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from onlooker.core.errands import ERRANDS
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import copy_file, read_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
-from onlooker.envs.tasks import ERRANDS, MANISKILL, MUG, TRACK, WRITTEN, check_named, make_task
+from onlooker.envs.tasks import MANISKILL, MUG, TRACK, WRITTEN, check_named, make_task
 from onlooker.perception.store import Episode
 from onlooker.workflows import reward_files
 from onlooker.workflows.choices import checked_choices

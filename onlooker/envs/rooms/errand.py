@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
+from onlooker.core.errands import Skill
 from onlooker.envs.rooms.things import Group, Thing
 
-Skill = Literal["avoid", "kick", "sit", "box", "move"]
 SKILLS: tuple[Skill, ...] = ("avoid", "kick", "sit", "box", "move")
 """`move` needs no thing, as in "turn left"."""
 TARGET_GROUPS: dict[str, Group] = {"avoid": "mat", "kick": "ball", "sit": "seat", "box": "box"}

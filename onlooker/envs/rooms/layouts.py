@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.random import Generator
 
+from onlooker.core.errands import Skill
 from onlooker.envs.rooms.camera import BODY_CAMERA
-from onlooker.envs.rooms.errand import SIDES, TARGET_GROUPS, Errand, Skill
+from onlooker.envs.rooms.errand import SIDES, TARGET_GROUPS, Errand
 from onlooker.envs.rooms.kinds import KINDS, UNSEEN_KINDS, make_thing
 from onlooker.envs.rooms.picture import visible_shares
 from onlooker.envs.rooms.things import COLOURS, Group, Thing, clearance

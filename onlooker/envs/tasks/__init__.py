@@ -6,10 +6,10 @@ from importlib.metadata import entry_points
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
+from onlooker.core.errands import ALL_ERRANDS
 from onlooker.core.errors import OnlookerError
 
 if TYPE_CHECKING:
-    from onlooker.envs.rooms.errand import Skill
     from onlooker.envs.task import Task
 
 TASKS = {
@@ -28,15 +28,6 @@ MANISKILL = "maniskill:"
 OWN = "own"
 """The user's, in a scene that is rebuilt from their demonstrations."""
 MUG, TRACK = "mug", "track"
-ALL_ERRANDS = "g1-errands"
-ERRANDS: dict[str, tuple[Skill, ...]] = {
-    "g1-avoid": ("avoid",),
-    "g1-kick": ("kick",),
-    "g1-sit": ("sit",),
-    "g1-box": ("box",),
-    ALL_ERRANDS: ("avoid", "kick", "sit", "box"),
-}
-"""The G1's scenes, in which it is told what to do."""
 WRITTEN = {
     MUG: "Lift any mug by its handle, from depth (`onlooker train mug`)",
     TRACK: "Follow any motion on the G1, in the world frame (`onlooker train track`)",

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from onlooker.core.errands import ALL_ERRANDS, ERRANDS
 from onlooker.core.progress import Progress, prefixed
-from onlooker.envs.tasks import ALL_ERRANDS, ERRANDS
 from onlooker.perception.smolvlm import DEFAULT_NAMER
 from onlooker.policies.library import GENERATOR_FILE, find_generator, find_policy
 from onlooker.policies.motion.errands.evaluation import evaluate_errands

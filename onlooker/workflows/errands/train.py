@@ -3,12 +3,13 @@
 import time
 from pathlib import Path
 
+from onlooker.core.errands import ERRANDS
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import copy_file, read_json
 from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors, Rig
 from onlooker.core.rig_file import rig_from_dict
-from onlooker.envs.tasks import ERRANDS, TRACK
+from onlooker.envs.tasks import TRACK
 from onlooker.policies.library import (
     GENERATOR_FILE,
     POLICY_FILE,

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from onlooker.core.errands import ERRANDS
 from onlooker.core.progress import Progress
-from onlooker.envs.tasks import ERRANDS, MUG, TRACK
+from onlooker.envs.tasks import MUG, TRACK
 from onlooker.policies.grasping.driver import MugPolicy
 from onlooker.policies.library import find_generator, find_policy, task_of
 from onlooker.policies.motion.tracking.evaluation import unseen_motions

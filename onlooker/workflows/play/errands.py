@@ -9,9 +9,9 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.camera import Camera
+from onlooker.core.errands import Skill
 from onlooker.core.rig import G1Motors
 from onlooker.envs.robots.g1 import g1_model
-from onlooker.envs.rooms.errand import Skill
 from onlooker.envs.rooms.worlds import display_model
 from onlooker.policies.motion.errands.evaluation import trial_of
 from onlooker.policies.motion.errands.outing import Outing

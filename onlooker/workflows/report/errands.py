@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from onlooker.envs.tasks import ERRANDS
+from onlooker.core.errands import ERRANDS
 from onlooker.policies.checkpoint import load_checkpoint
 from onlooker.policies.motion.errands.evaluation import ErrandEvaluation
 from onlooker.runtime.tracker import Tracker

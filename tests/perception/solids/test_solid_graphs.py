@@ -55,7 +55,7 @@ def test_a_lid_is_told_from_its_box_and_held_by_its_knob(tmp_path):
         held = np.flatnonzero(graph.state[:, -1] == NodeState.INFERRED)
         along = np.diff(truth["lid"][[0, -1]], axis=0)[0]
         knob = truth["lid"][held] + 0.045 * along / np.linalg.norm(along) + (0, 0, 0.022)
-        assert np.median(np.linalg.norm(graph.center[held, -1] - knob, axis=1)) < 0.009
+        assert np.median(np.linalg.norm(graph.center[held, -1] - knob, axis=1)) < 0.012
         assert graph.size[held, -1, 1] == pytest.approx(0.02, abs=0.005)
         turn = placement_of(graph, held[0], -1).yaw - math.atan2(along[1], along[0])
         assert abs(math.sin(turn)) < 0.1

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from onlooker.core.errands import Skill
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import G1Motors
-from onlooker.envs.rooms.errand import Skill
 from onlooker.envs.rooms.layouts import draw_room
 from onlooker.policies.motion.errands.outing import Outing, Trial
 from onlooker.policies.motion.generation.generator import Generator

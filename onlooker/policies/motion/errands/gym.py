@@ -11,6 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from onlooker.core import g1
+from onlooker.core.errands import ERRANDS
 from onlooker.core.rig import Rig
 from onlooker.envs.gym import SingleEnv, checked_actions, flags_as_info
 from onlooker.envs.rooms.camera import BODY_CAMERA, STANDING, camera_at
@@ -18,7 +19,6 @@ from onlooker.envs.rooms.layouts import draw_room
 from onlooker.envs.rooms.picture import picture
 from onlooker.envs.rooms.referee import Referee
 from onlooker.envs.rooms.worlds import RoomWorlds
-from onlooker.envs.tasks import ERRANDS
 from onlooker.policies.motion.generation.words.wording import sentence_for
 from onlooker.policies.motion.poses import joint_limits
 from onlooker.policies.motion.tracking.episodes import stand_at

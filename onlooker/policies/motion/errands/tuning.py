@@ -11,10 +11,11 @@ import torch
 from numpy.random import Generator
 
 from onlooker.core import g1
+from onlooker.core.errands import Skill
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors
-from onlooker.envs.rooms.errand import Errand, Skill
+from onlooker.envs.rooms.errand import Errand
 from onlooker.envs.rooms.layouts import Room, draw_room
 from onlooker.envs.rooms.things import Thing
 from onlooker.envs.rooms.worlds import RoomWorlds

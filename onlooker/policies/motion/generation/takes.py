@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 import torch
 
+from onlooker.core.errands import Skill
 from onlooker.core.progress import Progress
-from onlooker.envs.rooms.errand import Skill
 from onlooker.envs.rooms.layouts import Room, draw_room
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.motion.acting.actor import Belief, act

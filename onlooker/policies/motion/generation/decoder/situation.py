@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from onlooker.envs.rooms.errand import SKILLS, Skill
+from onlooker.core.errands import Skill
+from onlooker.envs.rooms.errand import SKILLS
 from onlooker.envs.rooms.things import Thing, clearance
 
 _RINGS = ((0.3, 8), (0.6, 12), (1.0, 12))

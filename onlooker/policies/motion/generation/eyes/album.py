@@ -8,7 +8,7 @@ from numpy.random import Generator
 from torch import Tensor
 from torch.nn import functional
 
-from onlooker.envs.rooms.errand import Skill
+from onlooker.core.errands import Skill
 from onlooker.envs.rooms.layouts import draw_room
 from onlooker.envs.rooms.picture import picture, visible_shares
 from onlooker.policies.motion.generation.eyes.readings import LABEL, label_of

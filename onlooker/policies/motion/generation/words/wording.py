@@ -8,8 +8,9 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 from numpy.random import Generator
 
+from onlooker.core.errands import Skill
 from onlooker.core.parsing import load_toml
-from onlooker.envs.rooms.errand import SIDES, TARGET_GROUPS, Errand, Skill
+from onlooker.envs.rooms.errand import SIDES, TARGET_GROUPS, Errand
 from onlooker.envs.rooms.kinds import KINDS
 from onlooker.envs.rooms.layouts import Room
 from onlooker.envs.rooms.things import COLOURS, Group

@@ -8,7 +8,7 @@ from sensor_msgs.msg import CameraInfo, Image
 from std_msgs.msg import String
 from std_srvs.srv import Trigger
 
-from onlooker.envs.tasks import ALL_ERRANDS, ERRANDS
+from onlooker.core.errands import ALL_ERRANDS, ERRANDS
 from onlooker.policies.motion.errands.evaluation import trial_of
 from onlooker.policies.motion.errands.outing import Trial
 from onlooker.sim2real.g1.errands import topics
