@@ -253,3 +253,13 @@ def test_a_grasp_holds_under_random_arm_actions(shown, resume):
         assert not simulation.step(Command(position, quat, grasp)).any()
     slip = (scene.position("cube") - scene.arm.position).norm(dim=-1) - gap
     assert slip.abs().max() < 0.01
+
+
+@pytest.mark.parametrize(("rate_hz", "latency"), [(10, 0.097), (20, 0.046), (50, 0.016)])
+def test_a_latency_just_short_of_the_period_still_moves_the_target(task, hold, rate_hz, latency):
+    simulation = Simulation(task, 1, rig=Rig(arm=ArmControl(rate_hz=rate_hz, latency=latency)))
+    command = hold(simulation)
+    wanted = command.position + torch.tensor([0, 0, 0.005])
+    assert not simulation.step(command._replace(position=wanted)).any()
+    target = simulation.physics.mocap_pos[:, simulation.model.body("panda_target").mocapid[0]]
+    assert torch.allclose(target.float(), wanted)

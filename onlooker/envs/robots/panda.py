@@ -63,7 +63,8 @@ class Panda:
         self._ready = torch.tensor(READY_JOINTS, device=device)
         self.substeps = round(1 / rig.arm.rate_hz / model.opt.timestep)
         self._substep_ends = torch.arange(1, self.substeps + 1, device=device)
-        late = float(round(rig.arm.latency / model.opt.timestep))
+        # The target needs one substep to glide in.
+        late = float(min(round(rig.arm.latency / model.opt.timestep), self.substeps - 1))
         self.late_substeps = torch.full((physics.num_worlds,), late, device=device)
         """Each world's latency."""
         self._delay_steps = round(rig.gripper.delay * rig.arm.rate_hz)
