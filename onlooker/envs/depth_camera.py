@@ -98,7 +98,7 @@ class DepthCamera:
         step = self._rig.depth_noise.step
         if rng is not None:
             seen &= _add_noise(depth, window, self.camera, self._rig.depth_noise, rng)
-        image[window] = np.rint(depth * (1 / step)) * round(step * 1000) * seen
+        image[window] = np.rint(np.rint(depth * (1 / step)) * (step * 1000)) * seen
         return image
 
     def _rays(self, from_optical: np.ndarray, window: Window) -> np.ndarray:

@@ -91,3 +91,10 @@ def test_edges_drop_out_and_fly():
 
 def seeded(seed):
     return np.random.default_rng(seed)
+
+
+@pytest.mark.parametrize("step", [0.0014, 0.0025, 0.004])
+def test_quantisation_keeps_the_scale(step):
+    coarse = replace(RIG, depth_noise=replace(RIG.depth_noise, step=step))
+    image, exact = (DepthCamera(None, rig, None).render(None) for rig in (coarse, RIG))
+    assert np.abs(image.astype(int) - exact).max() <= 500 * step + 1
