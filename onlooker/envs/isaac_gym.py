@@ -14,7 +14,7 @@ from onlooker.core import panda
 from onlooker.core.camera import Vector
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
-from onlooker.envs.rotations import axes_of, quat_multiply
+from onlooker.envs.rotations import quat_inverse, quat_multiply, rotate
 
 if TYPE_CHECKING:
     from isaacgym import gymapi
@@ -115,7 +115,7 @@ class IsaacGymScenes:
         """From the refreshed tensors, on their device. What is not finite there is absent."""
         poses = {source: self._pose(source, root_states, body_states) for source in self._rows}
         position, quat = torch.stack([poses[p.source] for p in self._parts], 1).split([3, 4], -1)
-        center = position + _rotate(position.new_tensor([p.offset for p in self._parts]), quat)
+        center = position + rotate(position.new_tensor([p.offset for p in self._parts]), quat)
         size = center.new_tensor([part.size for part in self._parts]).repeat(self._worlds, 1, 1)
         if self._hand is not None:
             left, right = (poses[finger][:, :3] for finger in self._hand.fingers)
@@ -123,8 +123,8 @@ class IsaacGymScenes:
         center = center - self._origins.to(center)[:, None]
         if self._base is not None:
             foot, heading = poses[self._base][:, None].split([3, 4], -1)
-            back = (heading * heading.new_tensor([1, -1, -1, -1])).expand_as(quat)
-            center, quat = _rotate(center - foot, back), quat_multiply(back, quat)
+            back = quat_inverse(heading).expand_as(quat)
+            center, quat = rotate(center - foot, back), quat_multiply(back, quat)
         known = torch.cat([center, size, quat], -1).isfinite().all(-1)
         state = torch.where(known, NodeState.SEEN.value, NodeState.ABSENT.value).to(torch.int8)
         times = center.new_full((self._worlds,), seconds)
@@ -152,7 +152,3 @@ def _rows_of(source: str, rows: Rows) -> Tensor:
                 f"Environment {number} has no {source!r}. Choose from: {', '.join(named)}."
             )
     return torch.tensor([named[source] for named in rows])
-
-
-def _rotate(vector: Tensor, quat_wxyz: Tensor) -> Tensor:
-    return (torch.stack(axes_of(quat_wxyz), -1) * vector[..., None, :]).sum(-1)

@@ -42,6 +42,10 @@ def quat_multiply(a: Tensor, b: Tensor) -> Tensor:
     return torch.cat([scalar, aw * bv + bw * av + torch.linalg.cross(av, bv)], -1)
 
 
+def quat_inverse(quat_wxyz: Tensor) -> Tensor:
+    return torch.cat([quat_wxyz[..., :1], -quat_wxyz[..., 1:]], -1)
+
+
 def quat_from_rotvec(rotvec: Tensor) -> Tensor:
     half = rotvec.norm(dim=-1, keepdim=True) / 2
     return torch.cat([torch.cos(half), rotvec * torch.sinc(half / math.pi) / 2], -1)
@@ -69,3 +73,7 @@ def axes_of(quat_wxyz: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         torch.stack([2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)], -1),
         torch.stack([2 * (x * z + w * y), 2 * (y * z - w * x), 1 - 2 * (x * x + y * y)], -1),
     )
+
+
+def rotate(vector: Tensor, quat_wxyz: Tensor) -> Tensor:
+    return (torch.stack(axes_of(quat_wxyz), -1) * vector[..., None, :]).sum(-1)

@@ -48,6 +48,15 @@ def test_quat_multiply():
     assert_same(rotations.quat_multiply(wxyz(A), wxyz(B)), A * B)
 
 
+def test_quat_inverse():
+    assert_same(rotations.quat_inverse(wxyz(A)), A.inv())
+
+
+def test_rotate():
+    rotated = rotations.rotate(torch.tensor(VECTORS), wxyz(A))
+    assert rotated.numpy() == pytest.approx(A.apply(VECTORS))
+
+
 def test_quat_from_rotvec():
     rotvecs = np.vstack([VECTORS, np.zeros(3)])
     assert_same(rotations.quat_from_rotvec(torch.tensor(rotvecs)), Rotation.from_rotvec(rotvecs))

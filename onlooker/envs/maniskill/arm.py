@@ -6,7 +6,7 @@ from torch import Tensor
 from onlooker.core import panda
 from onlooker.core.rig import ArmControl, BoxNoise, GripperControl, Rig
 from onlooker.envs.robots.panda import Command
-from onlooker.envs.rotations import axes_of, limit_length, quat_multiply
+from onlooker.envs.rotations import axes_of, limit_length, quat_inverse, quat_multiply
 
 LINKS = (
     *(f"panda_link{number}" for number in range(8)),
@@ -49,7 +49,7 @@ def joint_action(links: Tensor, command: Command, arm: ArmControl) -> Tensor:
     wanted = command.position.clamp(
         tool.new_tensor(arm.workspace_low), tool.new_tensor(arm.workspace_high)
     )
-    turn = quat_multiply(command.quat_wxyz, torch.cat([quat[:, :1], -quat[:, 1:]], 1))
+    turn = quat_multiply(command.quat_wxyz, quat_inverse(quat))
     turn = limit_length(2 * torch.where(turn[:, :1] < 0, -turn, turn)[:, 1:], _MAX_TURN)
     error = torch.cat([limit_length(wanted - tool, arm.max_lead), _TURN_WEIGHT * turn], 1)
 

@@ -9,7 +9,7 @@ from torch import Tensor
 from onlooker.core.rotations import quat_of
 from onlooker.core.scene_graph import Node
 from onlooker.envs.maniskill.instance import Prop
-from onlooker.envs.rotations import axes_of, quat_multiply
+from onlooker.envs.rotations import axes_of, quat_inverse, quat_multiply, rotate
 
 
 class Boxes:
@@ -51,7 +51,6 @@ class Boxes:
 
 def relative_to(base: Tensor, poses: Tensor) -> Tensor:
     """Poses (worlds, bodies, 7) in the frame of `base` (worlds, 7)."""
-    position, quat = base[:, None, :3], base[:, None, 3:]
-    inverse = torch.cat([quat[..., :1], -quat[..., 1:]], -1)
-    offset = (torch.stack(axes_of(quat), -2) * (poses[..., :3] - position)[..., None, :]).sum(-1)
+    inverse = quat_inverse(base[:, None, 3:])
+    offset = rotate(poses[..., :3] - base[:, None, :3], inverse)
     return torch.cat([offset, quat_multiply(inverse, poses[..., 3:])], -1)

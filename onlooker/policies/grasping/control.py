@@ -14,7 +14,14 @@ from torch import Tensor, nn
 from onlooker.core import panda
 from onlooker.core.rig import Rig
 from onlooker.envs.robots.panda import Command
-from onlooker.envs.rotations import axes_of, limit_length, quat_from_rotvec, quat_multiply, turn
+from onlooker.envs.rotations import (
+    axes_of,
+    limit_length,
+    quat_from_rotvec,
+    quat_inverse,
+    quat_multiply,
+    turn,
+)
 from onlooker.policies.gripper import command_steps, latch
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.packed import Packed, Shapes
@@ -87,8 +94,7 @@ class Control(nn.Module):
 
     def observe(self, belief: Belief, hand: Hand, before: Memory) -> Memory:
         """While the hand grasps, the mug is believed to be where it was taken from."""
-        inverse = torch.cat([before.hand_quat[:, :1], -before.hand_quat[:, 1:]], 1)
-        turned = quat_multiply(hand.quat_wxyz, inverse)
+        turned = quat_multiply(hand.quat_wxyz, quat_inverse(before.hand_quat))
         turned = 2 * turned[:, 1:] * turned[:, :1].sign()
         motion = torch.cat([hand.position - before.hand_position, turned], 1)
         return replace(
