@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from dataclasses import replace
 from functools import cache
-from itertools import product
 from typing import TYPE_CHECKING
 
 import mujoco
@@ -15,13 +14,13 @@ from scipy.spatial.transform import Rotation
 
 from onlooker.core.camera import Camera
 from onlooker.core.rig import DepthNoise, Rig
+from onlooker.envs.casting import PixelRays, as_column, first_hit, geom_rectangles
 from onlooker.envs.raster import Window, rasterise
-from onlooker.envs.rendering import drawn_geoms, first_hit
+from onlooker.envs.rendering import drawn_geoms
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
 
-_CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _FAR = 10.0
 # Moves this small shift the mug by a twentieth of a pixel.
 _STILL = 5e-5
@@ -54,8 +53,7 @@ class DepthCamera:
         self.camera = camera = camera or rig.camera
         self._model, self._rig = model, rig
         self._rotation = np.asarray(camera.rotation)
-        self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
-        self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
+        self._rays = PixelRays(camera)
         self._mesh = mesh
         self._mug_pose = np.full(7, np.inf)
         self._mug_patch: tuple[Window, np.ndarray]
@@ -101,10 +99,6 @@ class DepthCamera:
         image[window] = np.rint(np.rint(depth * (1 / step)) * (step * 1000)) * seen
         return image
 
-    def _rays(self, from_optical: np.ndarray, window: Window) -> np.ndarray:
-        right, down, forward = from_optical.T.astype(np.float32)[..., None, None]
-        return np.asarray(right * self._x[window[1]] + (down * self._y[window[0]] + forward))
-
     def _draw_geoms(
         self,
         model: mujoco.MjModel,
@@ -114,23 +108,15 @@ class DepthCamera:
         geom_xmat: ArrayLike,
     ) -> None:
         camera, geoms = self.camera, self._geoms
-        positions = np.asarray(geom_xpos)[geoms]
-        rotations = np.asarray(geom_xmat).reshape(-1, 3, 3)[geoms]
-        local = model.geom_aabb[geoms, None, 3:] * _CORNERS
-        corners = positions[:, None] + local @ rotations.swapaxes(1, 2)
-        ahead = (corners - camera.position) @ self._rotation[:, 2] > 0
-        planes = model.geom_type[geoms] == mujoco.mjtGeom.mjGEOM_PLANE
-        bounded = (ahead.all(axis=1) & ~planes)[:, None]
-        pixels = camera.project(corners)
+        positions, rotations = np.asarray(geom_xpos), np.reshape(geom_xmat, (-1, 3, 3))
         first, last = (window[1].start, window[0].start), (window[1].stop, window[0].stop)
-        low = np.where(bounded, np.ceil(pixels.min(axis=1)), 0).clip(first, last).astype(int)
-        high = np.where(bounded, pixels.max(axis=1) + 1, last).clip(first, last).astype(int)
-        for index in np.flatnonzero((high > low).all(axis=1)):
-            part = np.s_[low[index, 1] : high[index, 1], low[index, 0] : high[index, 0]]
-            eye = ((camera.position - positions[index]) @ rotations[index]).astype(np.float32)
-            rays = self._rays(rotations[index].T @ self._rotation, part)
-            shape, size = model.geom_type[geoms[index]], model.geom_size[geoms[index]].tolist()
-            _draw(depth, window, part, first_hit(shape, size, eye[:, None, None], rays))
+        low, high = np.clip(geom_rectangles(model, camera, positions, rotations), first, last)
+        for geom in geoms[(high > low).all(axis=1)[geoms]]:
+            part = np.s_[low[geom, 1] : high[geom, 1], low[geom, 0] : high[geom, 0]]
+            eye = as_column((camera.position - positions[geom]) @ rotations[geom])
+            rays = self._rays(rotations[geom].T @ self._rotation, part)
+            shape, size = model.geom_type[geom], model.geom_size[geom].tolist()
+            _draw(depth, window, part, first_hit(shape, size, eye, rays))
 
 
 def _draw(depth: np.ndarray, window: Window, part: Window, patch: np.ndarray) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from itertools import product
 from typing import NamedTuple
 
 import mujoco
@@ -12,17 +11,20 @@ from PIL import Image, ImageFilter
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.raster import NOTHING, PosedMesh, rasterise
-
-_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX = (
-    int(getattr(mujoco.mjtGeom, f"mjGEOM_{name}"))
-    for name in ("PLANE", "SPHERE", "CAPSULE", "CYLINDER", "BOX")
+from onlooker.envs.casting import (
+    ON_SURFACE,
+    PLANE,
+    SHAPES,
+    PixelRays,
+    as_column,
+    first_hit,
+    geom_rectangles,
+    surface_normals,
 )
-_CORNERS = np.array(list(product((-1, 1), repeat=3)))
+from onlooker.envs.raster import NOTHING, PosedMesh, Window, rasterise
+
 _MUG_BODIES = ("mug", "mug_handle")
 _STILL = 1e-5
-_FAR = NOTHING
-_ON_SURFACE = 1e-5
 
 _LAMP = Camera.looking_at((1.3, 0.75, 3.0), (0.35, 0.0, 0.1), 640, 640, vertical_fov=0.5)
 _TO_LAMP = np.array(_LAMP.rotation)[:, 2] * -1
@@ -39,7 +41,7 @@ def drawn_geoms(model: mujoco.MjModel) -> np.ndarray:
     mug = [mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, name) for name in _MUG_BODIES]
     geoms = np.flatnonzero((model.geom_rgba[:, 3] > 0) & ~np.isin(model.geom_bodyid, mug))
     for geom in geoms:
-        if model.geom_type[geom] not in (_PLANE, _SPHERE, _CAPSULE, _CYLINDER, _BOX):
+        if model.geom_type[geom] not in SHAPES:
             raise OnlookerError(
                 f"Geom {model.geom(geom).name or geom} cannot be drawn. Build the scene from "
                 "planes, spheres, capsules, cylinders and boxes."
@@ -62,7 +64,7 @@ class Renderer:
         intrinsics = [[lamp.fx, 0, lamp.cx + 0.5], [0, lamp.fy, lamp.cy + 0.5], [0, 0, 1]]
         to_lamp = np.array(intrinsics) @ np.transpose(lamp.rotation)
         self._rays_from_lamp = self._eye.rays(to_lamp, np.s_[:, :])
-        self._eye_from_lamp = _column(to_lamp @ np.subtract(camera.position, lamp.position))
+        self._eye_from_lamp = as_column(to_lamp @ np.subtract(camera.position, lamp.position))
 
     def render(
         self, geom_xpos: np.ndarray, geom_xmat: np.ndarray, mug: PosedMesh | None = None
@@ -76,12 +78,12 @@ class Renderer:
     def depth(self, geom_xpos: np.ndarray, geom_xmat: np.ndarray) -> NDArray[np.float32]:
         """Metres along the optical axis, and infinity where there is nothing."""
         depth = self._eye.cast(geom_xpos, geom_xmat)[0]
-        return np.where(depth < _FAR, depth, np.float32(np.inf))
+        return np.where(depth < NOTHING, depth, np.float32(np.inf))
 
     def _lit(self, depth: np.ndarray, lamp_depth: np.ndarray) -> np.ndarray:
         """How much of the lamp each pixel sees, from 0 to 1."""
         x, y, distance = self._eye_from_lamp + depth * self._rays_from_lamp
-        distance = np.maximum(distance, _ON_SURFACE)
+        distance = np.maximum(distance, ON_SURFACE)
         # Whatever lies outside the lamp's view lands on this border, and is lit.
         lamp_depth[[0, -1]] = lamp_depth[:, [0, -1]] = np.inf
         side = len(lamp_depth)
@@ -92,7 +94,7 @@ class Renderer:
 
 
 class _Layer(NamedTuple):
-    window: tuple[slice, slice]
+    window: Window
     channels: np.ndarray
 
 
@@ -102,17 +104,15 @@ class _View:
     def __init__(self, model: mujoco.MjModel, camera: Camera, shaded: bool) -> None:
         self.camera, self._model, self._shaded = camera, model, shaded
         self._visible = drawn_geoms(model)
-        self._x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
-        self._y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
-        sky = _column([_FAR, model.ngeom, 1, 0] if shaded else [_FAR])
+        self._rays = PixelRays(camera)
+        sky = as_column([NOTHING, model.ngeom, 1, 0] if shaded else [NOTHING])
         self._sky = np.broadcast_to(sky, (len(sky), camera.height, camera.width))
         self._poses = np.full((model.ngeom, 12), np.inf)
         self._layers: dict[int, _Layer] = {}
 
-    def rays(self, from_base: np.ndarray, window: tuple[slice, slice]) -> np.ndarray:
-        """The pixels' rays (3, H, W) in another frame, each as long as one metre of depth."""
-        right, down, forward = map(_column, (from_base @ self.camera.rotation).T)
-        return np.asarray(right * self._x[window[1]] + (down * self._y[window[0]] + forward))
+    def rays(self, from_base: np.ndarray, window: Window) -> np.ndarray:
+        """The pixels' rays in another frame."""
+        return self._rays(from_base @ self.camera.rotation, window)
 
     def cast(
         self, geom_xpos: np.ndarray, geom_xmat: np.ndarray, mug: PosedMesh | None = None
@@ -121,52 +121,34 @@ class _View:
         poses = np.hstack([geom_xpos, geom_xmat.reshape(-1, 9)])
         moved = np.abs(poses - self._poses).max(axis=1) > _STILL
         self._poses[moved] = poses[moved]
-        windows = self._windows(geom_xpos, geom_xmat)
+        low, high = geom_rectangles(self._model, self.camera, geom_xpos, geom_xmat)
         picture = self._sky.copy()
         for geom in self._visible.tolist():
             if moved[geom]:
-                self._layers[geom] = self._layer(
-                    geom, geom_xpos[geom], geom_xmat[geom], windows[geom]
-                )
+                window = np.s_[low[geom, 1] : high[geom, 1], low[geom, 0] : high[geom, 0]]
+                self._layers[geom] = self._layer(geom, geom_xpos[geom], geom_xmat[geom], window)
         mesh_layers = [] if mug is None else [self._mesh_layer(mug)]
         for (rows, columns), channels in [*self._layers.values(), *mesh_layers]:
             below = picture[:, rows, columns]
             np.copyto(below, channels, where=channels[0] < below[0])
         return picture
 
-    def _windows(self, positions: np.ndarray, rotations: np.ndarray) -> list[tuple[slice, slice]]:
-        camera, size = self.camera, (self.camera.width, self.camera.height)
-        local = self._model.geom_aabb[:, None, 3:] * _CORNERS
-        corners = positions[:, None] + local @ rotations.swapaxes(1, 2)
-        ahead = (corners - camera.position) @ np.asarray(camera.rotation)[:, 2] > _ON_SURFACE
-        bounded = (ahead.all(axis=1) & (self._model.geom_type != _PLANE))[:, None]
-        with np.errstate(all="ignore"):
-            pixels = camera.project(corners)
-        low = np.where(bounded, np.ceil(pixels.min(axis=1)), 0).clip(0, size).astype(int)
-        high = np.where(bounded, pixels.max(axis=1) + 1, size).clip(0, size).astype(int)
-        return [
-            (slice(top, bottom), slice(left, right))
-            for left, top, right, bottom in np.hstack([low, high]).tolist()
-        ]
-
     def _layer(
-        self, geom: int, position: np.ndarray, rotation: np.ndarray, window: tuple[slice, slice]
+        self, geom: int, position: np.ndarray, rotation: np.ndarray, window: Window
     ) -> _Layer:
         shape, size = self._model.geom_type[geom], self._model.geom_size[geom].tolist()
-        eye, rays = (
-            _column((self.camera.position - position) @ rotation),
-            self.rays(rotation.T, window),
-        )
+        eye = as_column((self.camera.position - position) @ rotation)
+        rays = self.rays(rotation.T, window)
         # A ray that misses takes the root of a negative number, and NaN is never nearest.
         with np.errstate(all="ignore"):
             depth = first_hit(shape, size, eye, rays)
-            depth[~(depth > 0)] = _FAR
+            depth[~(depth > 0)] = NOTHING
             if not self._shaded:
                 return _Layer(window, depth[None])
             points = eye + depth * rays
             normals = surface_normals(shape, size, points)
             channels = self._shade(depth, geom, normals, rotation)
-        if shape == _PLANE:
+        if shape == PLANE:
             channels[2] += _tiles(points, depth)
         return _Layer(window, channels)
 
@@ -196,63 +178,6 @@ class _View:
         channels[0], channels[1] = depth, colour
         channels[2], channels[3] = _AMBIENT + _HEADLIGHT * facing[0], _LAMPLIGHT * facing[1]
         return channels
-
-
-def _column(values: object) -> np.ndarray:
-    return np.asarray(values, np.float32)[:, None, None]
-
-
-def first_hit(shape: int, size: list[float], eye: np.ndarray, rays: np.ndarray) -> np.ndarray:
-    """Where rays first meet a shape, in the shape's own frame."""
-    if shape == _PLANE:
-        return np.asarray(-eye[2] / rays[2])
-    if shape == _BOX:
-        enters, leaves = _through_slabs(_column(size), eye, rays)
-        first = enters.max(axis=0)
-        return np.where(first <= leaves.min(axis=0), first, np.nan)
-    if shape == _SPHERE:
-        return _through_ball(size[0], eye, rays)[0]
-    enters, leaves = _through_ball(size[0], eye[:2], rays[:2])
-    if shape == _CYLINDER:
-        above, below = _through_slabs(_column(size[1:2]), eye[2:], rays[2:])
-        first = np.maximum(enters, above[0])
-        return np.where(first <= np.minimum(leaves, below[0]), first, np.nan)
-    # A capsule is met where the ball nearest to the ray's entry into its endless tube is met.
-    height = (eye[2] + enters * rays[2]).clip(-size[1], size[1])
-    return _through_ball(size[0], [eye[0], eye[1], eye[2] - height], rays)[0]
-
-
-def _through_slabs(
-    half: np.ndarray, eye: np.ndarray, rays: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    near, far = (-half - eye) / rays, (half - eye) / rays
-    return np.minimum(near, far), np.maximum(near, far)
-
-
-def _through_ball(
-    radius: float, eye: np.ndarray | list[np.ndarray], rays: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Entry and exit of a ball in three dimensions, or of a disc in two."""
-    length = (rays * rays).sum(axis=0) + np.float32(1e-20)
-    closest = -sum(start * ray for start, ray in zip(eye, rays, strict=True)) / length
-    miss = sum((start + closest * ray) ** 2 for start, ray in zip(eye, rays, strict=True))
-    half_chord = np.sqrt((radius**2 - miss) / length)
-    return closest - half_chord, closest + half_chord
-
-
-def surface_normals(shape: int, size: list[float], points: np.ndarray) -> np.ndarray:
-    if shape == _PLANE:
-        return np.broadcast_to(_column([0, 0, 1]), points.shape)
-    if shape == _BOX:
-        return np.asarray(np.sign(points) * (np.abs(points) > _column(size) - _ON_SURFACE))
-    normals = points / size[0]
-    if shape == _CAPSULE:
-        normals[2] -= points[2].clip(-size[1], size[1]) / size[0]
-    if shape == _CYLINDER:
-        on_cap = np.abs(points[2]) > size[1] - _ON_SURFACE
-        normals *= ~on_cap
-        normals[2] = np.sign(points[2]) * on_cap
-    return normals
 
 
 def _tiles(points: np.ndarray, depth: np.ndarray) -> np.ndarray:

@@ -3,14 +3,13 @@
 from collections.abc import Hashable
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import product
 from typing import Any
 
 import numpy as np
 
 from onlooker.core.rotations import matrix_of
+from onlooker.envs.casting import CORNERS
 
-_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 _THINNEST = 0.001
 _WIDEST_PROP = 1.0
 
@@ -55,7 +54,7 @@ def _outline(record: Any) -> np.ndarray:
         "cylinder": (half_length, radius, radius),
         "capsule": (half_length + radius, radius, radius),
     }
-    return np.asarray(_CORNERS * half.get(record.type, record.scale))
+    return np.asarray(CORNERS * half.get(record.type, record.scale))
 
 
 @lru_cache(64)

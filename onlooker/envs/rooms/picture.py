@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import product
 from typing import NamedTuple
 
 import mujoco
@@ -11,18 +10,16 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from onlooker.core.camera import Camera
-from onlooker.envs.rendering import first_hit, surface_normals
+from onlooker.envs.casting import CORNERS, PixelRays, as_column, first_hit, surface_normals
+from onlooker.envs.raster import Window
 from onlooker.envs.rooms.things import Part, Thing
 
 GEOM_TYPES = {
     shape: int(getattr(mujoco.mjtGeom, f"mjGEOM_{shape.upper()}"))
     for shape in ("box", "cylinder", "sphere")
 }
-_CORNERS = np.array(list(product((-1, 1), repeat=3)))
 _NEAR = 0.05
 _GRAIN = 64
-
-Window = tuple[slice, slice]
 
 
 class _Hit(NamedTuple):
@@ -69,7 +66,7 @@ def picture(things: Sequence[Thing], looks: int, camera: Camera) -> NDArray[np.u
     ambient, direct = rng.uniform(0.5, 0.75), rng.uniform(0.3, 0.55)
     gains = rng.uniform(0.8, 1.1) * rng.uniform(0.95, 1.05, 3)
     depth, colours = _floor_and_walls(camera, rays, rng)
-    floor = np.asarray(camera.position, np.float32)[:, None, None] + depth * rays
+    floor = as_column(camera.position) + depth * rays
     lit = np.ones_like(depth)
     for window, shaded in _shadows(things, camera, floor, lamp):
         lit[window] *= ~shaded
@@ -82,16 +79,12 @@ def picture(things: Sequence[Thing], looks: int, camera: Camera) -> NDArray[np.u
         normals = surface_normals(GEOM_TYPES[part.shape], geom_size(part), points)[..., 0]
         light = ambient + 0.12 * normals[2] + direct * (0.5 + 0.5 * (lamp @ axes) @ normals) ** 2
         _within(colours, window)[:, front] = _surface(part, points[..., 0]) * light
-    colours *= 255 * gains.astype(np.float32)[:, None, None]
+    colours *= 255 * as_column(gains)
     return np.moveaxis(colours.clip(0, 255).astype(np.uint8), 0, -1).copy()
 
 
 def _rays(camera: Camera) -> np.ndarray:
-    """(3, H, W), each as long as one metre of depth."""
-    x = ((np.arange(camera.width) - camera.cx) / camera.fx).astype(np.float32)
-    y = ((np.arange(camera.height) - camera.cy) / camera.fy).astype(np.float32)[:, None]
-    right, down, forward = np.asarray(camera.rotation, np.float32).T[..., None, None]
-    return np.asarray(right * x + (down * y + forward))
+    return PixelRays(camera)(np.asarray(camera.rotation))
 
 
 def _window(camera: Camera, corners: np.ndarray) -> Window | None:
@@ -116,8 +109,8 @@ def _hits(things: Sequence[Thing], camera: Camera, rays: np.ndarray) -> Iterator
     for owner, thing in enumerate(things):
         for part in thing.parts:
             centre, axes = part_pose(thing, part)
-            if window := _window(camera, centre + (_CORNERS * part.half) @ axes.T):
-                eye = ((camera.position - centre) @ axes).astype(np.float32)[:, None, None]
+            if window := _window(camera, centre + (CORNERS * part.half) @ axes.T):
+                eye = as_column((camera.position - centre) @ axes)
                 local = _turned(axes, _within(rays, window))
                 with np.errstate(all="ignore"):
                     depth = first_hit(GEOM_TYPES[part.shape], geom_size(part), eye, local)
@@ -131,9 +124,9 @@ def _shadows(
     for thing in (thing for thing in things if thing.group != "mat"):
         for part in (part for part in thing.parts if min(part.half[:2]) > 0.03):
             centre, axes = part_pose(thing, part)
-            corners = centre + (_CORNERS * part.half) @ axes.T
+            corners = centre + (CORNERS * part.half) @ axes.T
             if window := _window(camera, corners - corners[:, 2:] * lamp):
-                points = _within(floor, window) - centre.astype(np.float32)[:, None, None]
+                points = _within(floor, window) - as_column(centre)
                 starts = _turned(axes, points)
                 ray = _turned(axes, lamp[:, None, None])
                 with np.errstate(all="ignore"):
@@ -151,7 +144,7 @@ def _floor_and_walls(
         for ray, start in zip(rays, (x, y), strict=False)
     ]
     depth = np.minimum(np.minimum(*walls), np.float32(height) / np.maximum(-rays[2], 1e-9))
-    x, y, z = np.asarray(camera.position, np.float32)[:, None, None] + depth * rays
+    x, y, z = as_column(camera.position) + depth * rays
     turn, (long, wide) = rng.uniform(0, np.pi), rng.uniform((0.3, 0.1), (1.5, 0.6)).tolist()
     cos, sin = float(np.cos(turn)), float(np.sin(turn))
     u, v = (cos * x + sin * y) / long, (cos * y - sin * x) / wide
@@ -168,7 +161,7 @@ def _floor_and_walls(
         for light, tint in (((0.3, 0.7), np.array([0.25, 0, -0.3])), ((0.5, 0.9), 0))
     )
     on_wall = z > 0.01
-    floor, wall = (colour.astype(np.float32)[:, None, None] for colour in (floor, wall))
+    floor, wall = map(as_column, (floor, wall))
     return depth, np.where(on_wall, wall * np.where(walls[0] < walls[1], 1, 0.9), floor * texture)
 
 
