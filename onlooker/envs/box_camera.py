@@ -13,11 +13,11 @@ from onlooker.envs.scene import Scene
 from onlooker.envs.task import TaskObject
 
 HAND = Node("hand", "hand", "hand")
+INFERRED_CONFIDENCE = 0.25
 
 # An object is seen when enough of its corners are. The lower ones are kept off its support.
 _CORNERS = [(x, y, z) for x in (-0.5, 0.5) for y in (-0.5, 0.5) for z in (-0.4, 0.5)]
 _CORNERS_NEEDED = 2
-_INFERRED_CONFIDENCE = 0.25
 _GRIP_SLACK = 0.01
 
 
@@ -95,7 +95,7 @@ class BoxCamera:
         self._sizes[:, -1, 1] = arm.opening
         self._seen[:, :-1] = seen
         clarity = 0.5 + visible / (2 * len(_CORNERS))
-        self._confidence[:, :-1] = torch.where(seen, clarity, _INFERRED_CONFIDENCE)
+        self._confidence[:, :-1] = torch.where(seen, clarity, INFERRED_CONFIDENCE)
 
     def _visible_corners(self, center: Tensor, yaw: Tensor, size: Tensor) -> Tensor:
         """Count the sight lines to each object that pass through no other body's box."""

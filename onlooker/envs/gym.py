@@ -59,6 +59,18 @@ def flags_as_info(success: _Flags, fault: _Flags) -> _Info:
     return info | {f"_{name}": np.ones_like(success) for name in info}
 
 
+def check_render_mode(render_mode: str | None) -> None:
+    if render_mode not in (None, "rgb_array"):
+        raise OnlookerError(f"There is no render mode {render_mode!r}. Use 'rgb_array'.")
+
+
+def boxes_in(observation: _Observation, track_ids: Sequence[str]) -> dict[str, ObjectBox]:
+    return {
+        name: ObjectBox(*[observation[part][..., node, :] for part in ObjectBox._fields])
+        for node, name in enumerate(track_ids)
+    }
+
+
 class WorldsVectorEnv(VectorEnv, ABC):
     """All worlds in one simulation. A world whose episode has ended is reset by the next step.
 
@@ -75,8 +87,7 @@ class WorldsVectorEnv(VectorEnv, ABC):
     def __init__(
         self, worlds: Worlds, render_mode: str | None, ends_on_success: bool = True
     ) -> None:
-        if render_mode not in (None, "rgb_array"):
-            raise OnlookerError(f"There is no render mode {render_mode!r}. Use 'rgb_array'.")
+        check_render_mode(render_mode)
         self._worlds, num_envs = worlds, worlds.num_worlds
         self.num_envs, self.render_mode = num_envs, render_mode
         self.metadata = {**self.metadata, "render_fps": worlds.rig.arm.rate_hz}
@@ -190,10 +201,7 @@ class TaskVectorEnv(WorldsVectorEnv):
 
     def boxes(self, observation: _Observation) -> dict[str, ObjectBox]:
         """The boxes in an observation of one world or of all, for a learned reward."""
-        return {
-            name: ObjectBox(*[observation[part][..., node, :] for part in ObjectBox._fields])
-            for node, name in enumerate(self.track_ids)
-        }
+        return boxes_in(observation, self.track_ids)
 
     def _seen(self) -> dict[str, Tensor]:
         graph = self._simulation.graph()

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from onlooker.core.rig import ArmControl, BoxNoise, Rig
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
-from onlooker.envs.box_camera import HAND
+from onlooker.envs.box_camera import HAND, INFERRED_CONFIDENCE
 from onlooker.envs.regions import robot
 from onlooker.envs.regions.model import BLOCKS, MATCHING, RATE_HZ
 from onlooker.envs.rotations import yaw_quat
@@ -24,7 +24,6 @@ JITTER = 0.005
 RIG = Rig(arm=ArmControl(rate_hz=RATE_HZ), box_noise=BoxNoise(JITTER, JITTER, JITTER))
 """What a policy needs to know of this camera: its rate and its noise."""
 _HEIGHT = 0.2
-_INFERRED_CONFIDENCE = 0.25
 
 
 class OverheadCamera:
@@ -59,6 +58,6 @@ class OverheadCamera:
             torch.cat([boxes[..., :2], height / 2], -1),
             torch.cat([boxes[..., 2:], height], -1),
             yaw_quat(yaw),
-            torch.where(seen, 1.0, _INFERRED_CONFIDENCE),
+            torch.where(seen, 1.0, INFERRED_CONFIDENCE),
             torch.where(seen, NodeState.SEEN.value, NodeState.INFERRED.value).to(torch.int8),
         )

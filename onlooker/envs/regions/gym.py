@@ -10,7 +10,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike
 
 from onlooker.core.errors import OnlookerError
-from onlooker.envs.gym import SingleEnv, flags_as_info
+from onlooker.envs.gym import SingleEnv, boxes_in, check_render_mode, flags_as_info
 from onlooker.envs.regions.model import RATE_HZ
 from onlooker.envs.regions.picture import pictures
 from onlooker.envs.regions.robot import ACTIONS
@@ -38,8 +38,7 @@ class RegionsVectorEnv(VectorEnv):
         render_mode: str | None = None,
         device: str = "cpu",
     ) -> None:
-        if render_mode not in (None, *self.metadata["render_modes"]):
-            raise OnlookerError(f"There is no render mode {render_mode!r}. Use 'rgb_array'.")
+        check_render_mode(render_mode)
         self._arenas = RegionsSimulation(num_envs, variant=variant, device=device)
         self.num_envs, self.render_mode = num_envs, render_mode
         self.track_ids = self._arenas.graph().track_ids
@@ -81,8 +80,7 @@ class RegionsVectorEnv(VectorEnv):
 
     def boxes(self, observation: _Observation) -> dict[str, ObjectBox]:
         """The boxes in an observation of one world or of all, for a learned reward."""
-        parts = [np.moveaxis(observation[part], -2, 0) for part in ObjectBox._fields]
-        return dict(zip(self.track_ids, map(ObjectBox, *parts), strict=True))
+        return boxes_in(observation, self.track_ids)
 
     def _restart(self, mask: np.ndarray) -> None:
         if mask.any():
