@@ -7,14 +7,13 @@ Success: the cube is inside, released and at rest, and the drawer is within 1 cm
 
 import math
 
-import torch
 from torch import Tensor
 
 from onlooker.envs.expert import Script
 from onlooker.envs.rotations import turn, wrap
 from onlooker.envs.scene import Scene
 from onlooker.envs.task import Task, TaskObject, WrittenStep
-from onlooker.envs.tasks.parts import at_rest, carrying
+from onlooker.envs.tasks.parts import at_rest, carrying, lies_in
 
 CUBE = 0.04
 CABINET = (0.22, 0.27, 0.085)
@@ -22,6 +21,8 @@ DRAWER = (0.2, 0.235, 0.06)
 WALL = 0.01
 SHUT_WITHIN = 0.01
 _CUBE = TaskObject("cube", (CUBE, CUBE, CUBE))
+_DRAWER = TaskObject("drawer", DRAWER)
+_INSIDE = (DRAWER[0] - 2 * WALL, DRAWER[1] - 2 * WALL, DRAWER[2] - 2 * WALL)
 
 # The drawer slides out along the cabinet's x axis. Its handle is a stem with a crossbar.
 _BODIES = """
@@ -59,7 +60,7 @@ class Drawer(Task):
     description = "Open a drawer, put a cube in it and close it"
     objects = (
         TaskObject("cabinet", CABINET),
-        TaskObject("drawer", DRAWER),
+        _DRAWER,
         _CUBE,
         TaskObject("distractor", (0.07, 0.05, 0.04)),
     )
@@ -123,8 +124,4 @@ class Drawer(Task):
 
 def _put_away(scene: Scene) -> Tensor:
     """The cube is within the drawer's walls, below its rim, and out of the hand."""
-    cube = scene.position("cube")
-    local = turn(cube - scene.position("drawer"), -scene.yaw("drawer")).abs()
-    room = scene.point(DRAWER[0] / 2 - WALL, DRAWER[1] / 2 - WALL, DRAWER[2] / 2 - WALL)
-    released = (cube - scene.arm.position).norm(dim=-1) > CUBE
-    return torch.all(local < room, dim=-1) & released
+    return lies_in(scene, _CUBE, _DRAWER, _INSIDE)
