@@ -192,12 +192,8 @@ def _model(slots: Sequence[_Slot]) -> mujoco.MjModel:
             friction=(_FRICTION, 0.005, 0.0001),
         )
         if slot.is_loose and slot.shape == "box":
-            geom.priority, geom.condim, geom.friction, geom.solimp[:2] = (
-                1,
-                4,
-                _GRIPPED,
-                (0.98, 0.995),
-            )
+            geom.priority, geom.condim, geom.friction = 1, 4, _GRIPPED
+            geom.solimp[:2] = 0.98, 0.995
     on_floor(spec)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     for number in range(len(slots)):
