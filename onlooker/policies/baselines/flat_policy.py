@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 from onlooker.policies.manipulation.memory import LEARNED, TRAVEL, Memory
 from onlooker.policies.manipulation.staged_policy import SETTLED, StagedPolicy
 from onlooker.policies.manipulation.targets import Target
-from onlooker.policies.networks import ActorCritic
 from onlooker.policies.pushing.policy import PushingPolicy
 
 _PER_STAGE, _HIDDEN = ("to grip", "to goal", "headings"), ("settled", "record")
@@ -20,9 +19,7 @@ class FlatPolicy(StagedPolicy):
 
     def __init__(self, *staged: Any) -> None:
         super().__init__(*staged)
-        inputs, actions = sum(size for _, size in self.feature_layout), self.model.log_std.shape[-1]
-        self.model = ActorCritic(1, inputs, actions)
-        nn.init.constant_(self.model.critic.biases[-1], -1.0)
+        self.model = self._new_model(1, self.model.log_std.shape[-1])
 
     def forward(
         self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, state_in: Tensor

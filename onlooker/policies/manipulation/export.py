@@ -16,14 +16,18 @@ from onlooker.runtime.policy import FORMAT_VERSION, INPUT_NAMES, KIND, OBSERVES,
 _EXAMPLE_BATCH = 13
 
 
+def example_inputs(objects: int, state_width: int) -> dict[str, torch.Tensor]:
+    """What the export of a policy that sees boxes is traced with."""
+    nodes = torch.ones(_EXAMPLE_BATCH, objects + 1, dtype=torch.int8)
+    boxes = [torch.ones(*nodes.shape, width) for width in (3, 3, 4)]
+    state = torch.zeros(_EXAMPLE_BATCH, state_width)
+    return dict(zip(INPUT_NAMES, [*boxes, nodes, state], strict=True))
+
+
 def export_policy(
     policy: StagedPolicy, path: Path, task: str, source: Mapping[str, Any], **surroundings: Any
 ) -> None:
     """`surroundings` are what a task without a file needs: its `scene`, and its `things`."""
-    nodes = (_EXAMPLE_BATCH, policy.objects + 1)
-    state = torch.zeros(_EXAMPLE_BATCH, policy.width)
-    boxes = [torch.ones(*nodes, width) for width in (3, 3, 4)]
-    example = [*boxes, torch.ones(nodes, dtype=torch.int8), state]
     layout = policy.memory_type.layout(policy.objects, policy.stages)
     metadata = {
         "kind": KIND,
@@ -34,10 +38,10 @@ def export_policy(
         "observes": OBSERVES,
         "objects": policy.reward.track_ids,
         "stages": [asdict(stage) for stage in policy.reward.stages],
-        "state": {"layout": layout, "reset": state[0].tolist()},
+        "state": {"layout": layout, "reset": [0.0] * policy.width},
         "rig": asdict(policy.rig),
         "source": source,
         **surroundings,
     }
-    inputs = dict(zip(INPUT_NAMES, example, strict=True))
+    inputs = example_inputs(policy.objects, policy.width)
     export_onnx(deepcopy(policy).cpu().eval(), inputs, OUTPUT_NAMES, metadata, path)

@@ -75,10 +75,13 @@ class StagedPolicy(nn.Module):
         blank = self.recall(torch.zeros(1, self.width))
         terms = self._feature_terms(blank, self.targets(blank))
         self.feature_layout = [(name, term.shape[1]) for name, term in terms.items()]
-        inputs = sum(size for _, size in self.feature_layout)
-        self.model = ActorCritic(self.ledger.skills, inputs, ACTIONS)
+        self.model = self._new_model(self.ledger.skills, ACTIONS)
+
+    def _new_model(self, heads: int, actions: int) -> ActorCritic:
+        model = ActorCritic(heads, sum(size for _, size in self.feature_layout), actions)
         # Doing nothing costs about 1 a step.
-        nn.init.constant_(self.model.critic.biases[-1], -1.0)
+        nn.init.constant_(model.critic.biases[-1], -1.0)
+        return model
 
     def forward(
         self, center: Tensor, size: Tensor, quat_wxyz: Tensor, node_state: Tensor, state_in: Tensor

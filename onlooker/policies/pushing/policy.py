@@ -20,7 +20,6 @@ from onlooker.policies.manipulation.ledger import DONE, IN_HAND, Demos, StageRew
 from onlooker.policies.manipulation.memory import FINISHED, LEARNED, LET_GO, TRAVEL, Memory
 from onlooker.policies.manipulation.staged_policy import SETTLED, StagedPolicy, reordered
 from onlooker.policies.manipulation.targets import Target, pick_object
-from onlooker.policies.networks import ActorCritic
 from onlooker.policies.pushing.keep_out import KeepOut
 
 _OPENING_STEPS, _LONGEST_LETTING_GO = 2, 8
@@ -41,9 +40,7 @@ class PushingPolicy(StagedPolicy):
     ) -> None:
         super().__init__(reward, guides, square, rig, demos)
         self.keep_out = KeepOut(reward, demos)
-        inputs = sum(size for _, size in self.feature_layout)
-        self.model = ActorCritic(self.ledger.skills, inputs, robot.CONTROLS)
-        nn.init.constant_(self.model.critic.biases[-1], -1.0)
+        self.model = self._new_model(self.ledger.skills, robot.CONTROLS)
 
     def _outputs(self, command: Tensor, memory: Memory) -> tuple[Tensor, ...]:
         return command, memory.pack(), memory.stage.long(), memory.progress

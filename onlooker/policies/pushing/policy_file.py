@@ -14,6 +14,7 @@ from onlooker.core.stages import Stage
 from onlooker.envs.box_camera import HAND
 from onlooker.envs.regions.simulation import RegionsSimulation
 from onlooker.graph_reward.onnx_export import export_onnx
+from onlooker.policies.manipulation.export import example_inputs
 from onlooker.runtime.policy import (
     FORMAT_VERSION,
     INPUT_NAMES,
@@ -24,7 +25,6 @@ from onlooker.runtime.policy import (
 )
 
 OUTPUT_NAMES = ("action", "state_out", "stage", "progress")
-_EXAMPLE_BATCH = 13
 
 
 def export_pusher(
@@ -39,9 +39,6 @@ def export_pusher(
 
     `notes` give at least the task.
     """
-    nodes = torch.ones(_EXAMPLE_BATCH, len(objects) + 1, dtype=torch.int8)
-    boxes = [torch.ones(*nodes.shape, width) for width in (3, 3, 4)]
-    example = [*boxes, nodes, torch.zeros(_EXAMPLE_BATCH, state_width)]
     metadata = {
         "kind": KIND,
         "format_version": FORMAT_VERSION,
@@ -52,10 +49,7 @@ def export_pusher(
         "state": {"reset": [0.0] * state_width},
         **notes,
     }
-    inputs, outputs = (
-        dict(zip(INPUT_NAMES, example, strict=True)),
-        OUTPUT_NAMES[: 4 if stages else 2],
-    )
+    inputs, outputs = example_inputs(len(objects), state_width), OUTPUT_NAMES[: 4 if stages else 2]
     export_onnx(deepcopy(module).cpu().eval(), inputs, outputs, metadata, path)
 
 
