@@ -13,7 +13,7 @@ from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig, rig_from_dict
 from onlooker.envs.rebuilt.task import SceneTask
 from onlooker.envs.robots.panda import Command
-from onlooker.envs.simulation import Simulation
+from onlooker.envs.simulation import ArmWorlds, Simulation
 from onlooker.envs.task import Task
 from onlooker.envs.tasks import OWN, make_task
 from onlooker.policies.rates import TRUE_TEST, Rate, check_episodes
@@ -69,13 +69,19 @@ def rig_for(policy: Policy, file: Path | None = None) -> Rig:
     return rig
 
 
-def run_policy(policy: Policy, simulation: Simulation) -> Iterator[Action]:
-    """Yield after each control step, until every world has finished or run out of time."""
+def run_steps(policy: Policy, simulation: ArmWorlds, steps: int) -> Iterator[Action]:
+    """Yield after each control step, whether or not the policy has finished."""
     state = policy.initial_state(simulation.num_worlds)
-    for _ in range(simulation.step_limit):
+    for _ in range(steps):
         action, state = policy.act(simulation.graph().map(lambda a: a.cpu().numpy()), state)
         parts = (action.position, action.quat_wxyz, action.grasp)
         simulation.step(Command(*[torch.from_numpy(part).to(simulation.device) for part in parts]))
+        yield action
+
+
+def run_policy(policy: Policy, simulation: Simulation) -> Iterator[Action]:
+    """Yield after each control step, until every world has finished or run out of time."""
+    for action in run_steps(policy, simulation, simulation.step_limit):
         yield action
         if action.finished.all():
             return

@@ -3,12 +3,10 @@
 from collections.abc import Iterator
 
 import numpy as np
-import torch
 
 from onlooker.core.progress import Progress, silent
 from onlooker.envs.maniskill.simulation import ManiSkillSimulation
-from onlooker.envs.robots.panda import Command
-from onlooker.policies.evaluation import Evaluation
+from onlooker.policies.evaluation import Evaluation, run_steps
 from onlooker.policies.rates import TRUE_TEST, Rate, check_episodes
 from onlooker.policies.seeds import evaluation_seed
 from onlooker.runtime.policy import Action, Policy
@@ -19,12 +17,7 @@ _MOST_WORLDS = {"cpu": 25, "cuda": 500}
 def run_episode(policy: Policy, simulation: ManiSkillSimulation) -> Iterator[Action]:
     """Start an episode and yield after each step. It goes on after the policy has finished."""
     simulation.reset()
-    state = policy.initial_state(simulation.num_worlds)
-    for _ in range(simulation.step_limit):
-        action, state = policy.act(simulation.graph().map(lambda a: a.cpu().numpy()), state)
-        parts = map(torch.from_numpy, (action.position, action.quat_wxyz, action.grasp))
-        simulation.step(Command(*(part.to(simulation.device) for part in parts)))
-        yield action
+    yield from run_steps(policy, simulation, simulation.step_limit)
 
 
 def evaluate_in_maniskill(
