@@ -39,6 +39,8 @@ APPROACH_SECONDS = 4.0
 SETTLED = 0.85
 UNSETTLED = 0.05
 UNDONE_BEYOND = 0.02
+# Rest is judged against the noise, so with none nothing would ever be at rest.
+_LEAST_JITTER = 0.0015
 
 
 class StagedPolicy(nn.Module):
@@ -69,7 +71,7 @@ class StagedPolicy(nn.Module):
         seconds = torch.tensor([APPROACH_SECONDS + 1.5 * guide.motion_seconds for guide in guides])
         self.register_buffer("step_limit", (seconds * rig.arm.rate_hz).round())
         self._gripper_steps = command_steps(rig)
-        self._jitter = rig.box_noise.depth
+        self._jitter = max(rig.box_noise.depth, _LEAST_JITTER)
 
         self.width = self.memory_type.width(self.objects, self.stages)
         blank = self.recall(torch.zeros(1, self.width))
