@@ -52,6 +52,15 @@ class Camera:
         position, x, y, z = map(tuple, pose.tolist())
         return Camera(int(width), int(height), fx, fy, cx, cy, position, (x, y, z))
 
+    @property
+    def matrix(self) -> NDArray[np.float64]:
+        """The intrinsics, as OpenCV and ROS take them."""
+        return np.array([[self.fx, 0, self.cx], [0, self.fy, self.cy], [0, 0, 1]], float)
+
+    def placed(self, rotation: np.ndarray, position: np.ndarray) -> Camera:
+        x, y, z = map(tuple, rotation.tolist())
+        return replace(self, position=tuple(position.tolist()), rotation=(x, y, z))
+
     def at_origin(self) -> Camera:
         """How a camera is stored whose pose is unknown, or not fixed."""
         return replace(self, position=(0.0, 0.0, 0.0), rotation=UNTURNED)

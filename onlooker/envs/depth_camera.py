@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -31,9 +30,7 @@ _NOISE_BLUR, _HOLE_BLUR = 2.0, 5.0
 def displaced(camera: Camera, rng: np.random.Generator, metres: float, radians: float) -> Camera:
     """The camera, moved and turned at random with these standard deviations on each axis."""
     turn = Rotation.from_rotvec(rng.normal(0, radians, 3)).as_matrix()
-    x, y, z = map(tuple, (turn @ camera.rotation).tolist())
-    position = tuple(rng.normal(camera.position, metres).tolist())
-    return replace(camera, position=position, rotation=(x, y, z))
+    return camera.placed(turn @ camera.rotation, rng.normal(camera.position, metres))
 
 
 class DepthCamera:

@@ -28,7 +28,7 @@ def straightened(
         )
     import cv2  # It needs a GL library, which an undistorted camera's computer may lack.
 
-    pinhole = (camera.fx, 0, camera.cx, 0, camera.fy, camera.cy, 0, 0, 1)
+    pinhole = tuple(camera.matrix.flat)
     maps = _maps(pinhole, distortion, (camera.width, camera.height))
     return cv2.remap(image, *maps, cv2.INTER_LINEAR if blend else cv2.INTER_NEAREST)
 

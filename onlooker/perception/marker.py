@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import islice
 
 import cv2
@@ -84,11 +83,8 @@ def _corners(image: Image, where: str) -> np.ndarray | None:
 def _solved(
     lens: Camera, corners: np.ndarray, side: float, turn: np.ndarray, centre: np.ndarray
 ) -> Camera:
-    matrix = np.array([[lens.fx, 0, lens.cx], [0, lens.fy, lens.cy], [0, 0, 1]])
-    problem = (side * _CORNERS, corners, matrix, np.zeros(4))
+    problem = (side * _CORNERS, corners, lens.matrix, np.zeros(4))
     _, axis, shift = cv2.solvePnP(*problem, flags=cv2.SOLVEPNP_SQPNP)
     axis, shift = cv2.solvePnPRefineLM(*problem, axis, shift)
     rotation = turn @ Rotation.from_rotvec(axis.ravel()).as_matrix().T
-    x, y, z = map(tuple, rotation.tolist())
-    position = tuple((centre - rotation @ shift.ravel()).tolist())
-    return replace(lens, position=position, rotation=(x, y, z))
+    return lens.placed(rotation, centre - rotation @ shift.ravel())

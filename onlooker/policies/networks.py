@@ -17,7 +17,7 @@ _VARIANCE_FLOOR = 0.04
 def seeded(seed: int) -> Iterator[None]:
     """Networks made inside depend on `seed` alone, and the caller's random numbers stay put."""
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(seed)
+        torch.default_generator.manual_seed(seed)
         yield
 
 

@@ -6,7 +6,6 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
@@ -169,8 +168,7 @@ def _calibration(
         base_position, base_turn = _base_pose(episode)
         turn = from_world[0, :, :3].T
         position = base_turn.T @ (-turn @ from_world[0, :, 3] - base_position)
-        x, y, z = map(tuple, (base_turn.T @ turn).tolist())
-        lens = replace(lens, position=tuple(position.tolist()), rotation=(x, y, z))
+        lens = lens.placed(base_turn.T @ turn, position)
     return Calibration(str(path), lens)
 
 

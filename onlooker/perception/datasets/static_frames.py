@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -26,8 +25,7 @@ def placed_by_transforms(camera: Camera, frame: str, transforms: Iterable[Any]) 
         if base_root == root:
             pose = np.linalg.inv(base) @ optical
             if pose[2, 3] > _LEAST_HEIGHT and pose[2, 2] < 0:
-                x, y, z = map(tuple, pose[:3, :3].tolist())
-                return replace(camera, position=tuple(pose[:3, 3].tolist()), rotation=(x, y, z))
+                return camera.placed(pose[:3, :3], pose[:3, 3])
     return camera
 
 

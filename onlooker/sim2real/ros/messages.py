@@ -81,7 +81,7 @@ def to_image(pixels: np.ndarray, head: Header) -> Image:
 
 
 def to_camera_info(camera: Camera, head: Header) -> CameraInfo:
-    k = np.array([[camera.fx, 0, camera.cx], [0, camera.fy, camera.cy], [0, 0, 1]], float)
+    k = camera.matrix
     return CameraInfo(
         header=head,
         height=camera.height,

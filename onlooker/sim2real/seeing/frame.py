@@ -1,6 +1,6 @@
 """What the camera and the robot report of one instant."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +22,4 @@ class Frame:
 def on_hand(camera: Camera, mount: Mount, hand: Pose) -> Camera:
     """A wrist camera, where the hand now holds it."""
     turn = matrix_of(hand.quat_wxyz)
-    x, y, z = map(tuple, (turn @ matrix_of(mount.quat_wxyz)).tolist())
-    position = tuple((hand.position + turn @ mount.position).tolist())
-    return replace(camera, position=position, rotation=(x, y, z))
+    return camera.placed(turn @ matrix_of(mount.quat_wxyz), hand.position + turn @ mount.position)

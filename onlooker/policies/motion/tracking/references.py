@@ -9,7 +9,7 @@ from torch import Tensor
 from onlooker.core import g1
 from onlooker.core.motion import Motion
 from onlooker.envs.humanoid import PERIOD
-from onlooker.envs.rotations import quat_multiply
+from onlooker.envs.rotations import quat_inverse, quat_multiply
 from onlooker.policies.motion.tracking.features import OFFSETS, SMOOTHING, Window
 from onlooker.runtime.tracker import smoothed_frames
 
@@ -50,7 +50,7 @@ class References:
         """MuJoCo's qpos and qvel."""
         now, then = self.at(frame), self.at(self.later(frame, 1))
         quat = now.root_quat_wxyz
-        turned = quat_multiply(torch.cat([quat[..., :1], -quat[..., 1:]], -1), then.root_quat_wxyz)
+        turned = quat_multiply(quat_inverse(quat), then.root_quat_wxyz)
         spin = 2 * turned[..., 1:] * turned[..., :1].sign()
         steps = [then.root_pos - now.root_pos, spin, then.joint_pos - now.joint_pos]
         return torch.cat([now.root_pos, quat, now.joint_pos], -1), torch.cat(steps, -1) / PERIOD

@@ -1,6 +1,5 @@
 """A Panda that is guided by hand, a printed board, and a camera whose pose is kept secret."""
 
-from dataclasses import replace
 from importlib.resources import files
 from itertools import product
 
@@ -34,7 +33,7 @@ def true_camera(rig: Rig, wrist: bool, seed: int) -> Camera:
     camera = rig.camera
     if wrist:
         mount = rig.wrist_camera or _WRIST
-        camera = _placed(camera, matrix_of(mount.quat_wxyz), np.array(mount.position))
+        camera = camera.placed(matrix_of(mount.quat_wxyz), np.array(mount.position))
     return displaced(camera, np.random.default_rng(seed), _SECRET_METRES, _SECRET_RADIANS)
 
 
@@ -86,7 +85,7 @@ class GuidedPanda:
         at, turn, camera = self._hand.xpos, self._hand.xmat.reshape(3, 3), self._camera
         width, height = self._square * board.COLUMNS, self._square * board.ROWS
         if self._wrist:
-            camera = _placed(camera, turn @ camera.rotation, at + turn @ camera.position)
+            camera = camera.placed(turn @ camera.rotation, at + turn @ camera.position)
             corner = np.array([0.5 - width / 2, height / 2, self._table + 0.003])
             return camera, corner, np.diag([1.0, -1.0, -1.0])
         axes = turn @ [[1, 0, 0], [0, 0, -1], [0, 1, 0]]
@@ -119,8 +118,3 @@ class GuidedPanda:
         soft = cv2.GaussianBlur(self._print, (0, 0), 0.4 * abs(depth.mean()) / (camera.fx * pitch))
         ink = cv2.warpPerspective(soft, warp, size, borderMode=cv2.BORDER_REPLICATE)
         return ink, cv2.warpPerspective(depth, warp, size, flags=cv2.INTER_NEAREST)
-
-
-def _placed(camera: Camera, turn: np.ndarray, position: np.ndarray) -> Camera:
-    x, y, z = map(tuple, turn.tolist())
-    return replace(camera, position=tuple(position.tolist()), rotation=(x, y, z))
