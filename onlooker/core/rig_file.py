@@ -14,6 +14,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import check_version
 from onlooker.core.parsing import MALFORMED, load_toml
 from onlooker.core.rig import Marker, Mount, Rig
+from onlooker.core.rotations import matrix_of
 
 FORMAT_VERSION = 1
 
@@ -210,7 +211,8 @@ def _camera(settings: dict[str, Any], default: Camera) -> Camera:
     resized = (width, height) != (default.width, default.height)
     camera = replace(scaled if resized else default, **settings)
     if quat:
-        return _updated(camera, {"rotation": _rotation(quat).tolist()})
+        _check_unit("camera", quat)
+        return _updated(camera, {"rotation": matrix_of(quat).tolist()})
     if target:
         if np.hypot(*np.subtract(target, camera.position)[:2]) < 1e-3:
             raise OnlookerError(
@@ -226,13 +228,6 @@ def _check_unit(section: str, quat_wxyz: tuple[float, ...]) -> None:
     length = np.linalg.norm(quat_wxyz)
     if abs(length - 1) > 0.01:
         raise OnlookerError(f"{section}.quat_wxyz has length {length:.3f}. Give a unit quaternion.")
-
-
-def _rotation(quat_wxyz: tuple[float, ...]) -> np.ndarray:
-    _check_unit("camera", quat_wxyz)
-    w, *axis = np.divide(quat_wxyz, np.linalg.norm(quat_wxyz))
-    cross = np.cross(np.eye(3), axis)
-    return np.asarray(np.eye(3) + 2 * w * cross + 2 * cross @ cross)
 
 
 def _check_agreement(rig: Rig) -> None:
