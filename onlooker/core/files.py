@@ -45,9 +45,13 @@ def is_out_of_room(error: BaseException | None) -> bool:
     return error is not None and is_out_of_room(error.__cause__)
 
 
-def write_json(path: Path, content: Mapping[str, Any]) -> None:
+def write_text(path: Path, text: str) -> None:
     with atomic_path(path) as temporary:
-        temporary.write_text(json.dumps(content, indent=2, allow_nan=False) + "\n", "utf-8")
+        temporary.write_text(text, "utf-8")
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(content, indent=2, allow_nan=False) + "\n")
 
 
 def plain_json(content: Mapping[str, Any]) -> dict[str, Any]:

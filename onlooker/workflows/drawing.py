@@ -1,6 +1,17 @@
-"""What reports, films and the viewer draw alike: the colours, and a map of heights."""
+"""What plots, reports, films and the viewer share."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
+
+from onlooker.core.errors import OnlookerError
+from onlooker.core.files import atomic_path
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 INK = "#1b2330"
 
@@ -17,3 +28,14 @@ def height_picture(heights: np.ndarray) -> np.ndarray:
     picture = np.array([27, 35, 48]) + shades[..., None] * np.array([215, 195, 120])
     zoom = 160 // heights.shape[1]
     return np.asarray(picture.astype(np.uint8).repeat(zoom, axis=0).repeat(zoom, axis=1))
+
+
+def save_plot(figure: Figure, path: Path, dpi: int) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_path(path) as temporary:
+            figure.savefig(temporary, dpi=dpi)
+    except OSError as error:
+        raise OnlookerError(
+            f"{path} cannot be written ({error.strerror}). Choose another --out."
+        ) from error

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
@@ -16,6 +15,7 @@ from onlooker.core.rig_update import update_rig
 from onlooker.sim2real.recording.names import BAG
 from onlooker.sim2real.replay.fitting import fit
 from onlooker.sim2real.replay.opening import open_twin
+from onlooker.workflows.drawing import save_plot
 from onlooker.workflows.replay_plot import draw_gap
 from onlooker.workflows.report.charts import styled
 
@@ -59,14 +59,8 @@ def replay(
     progress("fit", 1.0, twin.robot)
     fitted = {name: _rounded(found.values[name]) for name in found.margins}
     settings = {name: each.start for name, each in twin.unknowns.items() if each.tolerance}
-    try:
-        plot.parent.mkdir(parents=True, exist_ok=True)
-        with styled(), atomic_path(plot) as temporary:
-            draw_gap(twin, unfitted, found).savefig(temporary, dpi=110)
-    except OSError as error:
-        raise OnlookerError(
-            f"{plot} cannot be written ({error.strerror}). Choose another --out."
-        ) from error
+    with styled():
+        save_plot(draw_gap(twin, unfitted, found), plot, dpi=110)
     if rig and fitted:
         update_rig(rig, {twin.section: fitted}, Rig())
 

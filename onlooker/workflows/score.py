@@ -9,13 +9,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, name_as_text
+from onlooker.core.files import name_as_text
 from onlooker.core.progress import Progress, silent
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.graphs import ObjectNotFoundError
 from onlooker.perception.store import is_demonstrations, open_episodes
 from onlooker.perception.video import read_video
 from onlooker.runtime.reward import Judgement, Reward, missing_objects
+from onlooker.workflows.drawing import save_plot
 from onlooker.workflows.judging import Judge
 
 
@@ -51,7 +52,8 @@ def score(
     plot = Path(out or run / "scores")
     if plot.suffix.lower() != ".png":
         plot /= f"{video.resolve().stem}.png"
-    _save_plot(_draw(graph.times, judgement, reward, name_as_text(video.resolve().name)), plot)
+    figure = _draw(graph.times, judgement, reward, name_as_text(video.resolve().name))
+    save_plot(figure, plot, dpi=120)
     progress("score", 1.0, video.name)
     return ScoreResult(
         graph.times.tolist(),
@@ -104,14 +106,3 @@ def _draw(times: np.ndarray, judgement: Judgement, reward: Reward, name: str) ->
     for text in axes.legend().get_texts():
         text.set_parse_math(False)
     return figure
-
-
-def _save_plot(figure: Figure, path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_path(path) as temporary:
-            figure.savefig(temporary, dpi=120)
-    except OSError as error:
-        raise OnlookerError(
-            f"{path} cannot be written ({error.strerror}). Choose another --out."
-        ) from error

@@ -9,7 +9,7 @@ from statistics import mean
 import tomlkit
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, folder_contents
+from onlooker.core.files import folder_contents, write_text
 from onlooker.core.progress import Progress, prefixed
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
@@ -121,7 +121,9 @@ def _check_kept(run: Path, cell: Cell, seed: int, budget: int) -> None:
 
 
 def _noisy_rig(folder: Path) -> Path:
-    return _written(folder / "noisy-rig.toml", tomlkit.dumps({"box_noise": asdict(cells.NOISE)}))
+    path = folder / "noisy-rig.toml"
+    write_text(path, tomlkit.dumps({"box_noise": asdict(cells.NOISE)}))
+    return path
 
 
 def _tabulate(folder: Path) -> GordonBench:
@@ -136,11 +138,5 @@ def _tabulate(folder: Path) -> GordonBench:
     table = cells.markdown(finished)
     result = GordonBench(ours, baseline, ratio, "success rate", describe_machine(), finished, table)
     write_result(folder / BENCH_JSON, result)
-    _written(folder / TABLE, table + "\n")
+    write_text(folder / TABLE, table + "\n")
     return result
-
-
-def _written(path: Path, text: str) -> Path:
-    with atomic_path(path) as temporary:
-        temporary.write_text(text, "utf-8")
-    return path

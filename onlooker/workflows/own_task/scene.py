@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path
+from onlooker.core.files import write_text
 from onlooker.core.rig import Rig
 from onlooker.envs.rebuilt.building import Look, build_scene, completed
 from onlooker.envs.rebuilt.shown import Demos
@@ -83,8 +83,7 @@ def scene_task(
         task = SceneTask(scene, names, _lasting_goals(reward))
     except OnlookerError as error:
         raise OnlookerError(f"{source}: {error} Then add --resume.") from None
-    with atomic_path(file) as temporary:
-        temporary.write_text(scene, "utf-8")
+    write_text(file, scene)
     return task
 
 
