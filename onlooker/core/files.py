@@ -5,7 +5,7 @@ import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -115,6 +115,21 @@ def locked_folder(folder: Path) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def require_empty(folder: Path) -> None:
+    if folder_contents(folder):
+        raise OnlookerError(f"{folder} is not empty. Choose a new or empty --out.")
+
+
+@contextmanager
+def locked_output(folder: Path, check: Callable[[Path], None] = require_empty) -> Iterator[None]:
+    """Lock a command's output folder, whose contents `check` may refuse."""
+    if not (folder / LOCK_NAME).exists():
+        check(folder)  # Before a lock file is left in somebody's own folder.
+    with locked_folder(folder):
+        check(folder)
+        yield
 
 
 def check_new_file(path: Path, flag: str, suffix: str) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import copy_file, folder_contents, locked_folder, unused_run_folder
+from onlooker.core.files import copy_file, locked_folder, require_empty, unused_run_folder
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
@@ -100,8 +100,8 @@ def _check(square: float, views: int, seed: int) -> None:
 
 def _check_folder(out: Path, sim: bool) -> None:
     """A real calibration's folder may be taken up again."""
-    if folder_contents(out) and (sim or not (out / _BOARD).exists()):
-        raise OnlookerError(f"{out} is not empty. Choose a new or empty --out.")
+    if sim or not (out / _BOARD).exists():
+        require_empty(out)
     if (out / VIEWS).exists() and read_sitting(out / VIEWS).sim:
         raise OnlookerError(f"{out} holds the views of a simulated camera. Choose a new --out.")
 

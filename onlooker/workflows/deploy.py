@@ -11,14 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import (
-    LOCK_NAME,
-    folder_contents,
-    locked_folder,
-    plain_json,
-    unused_run_folder,
-    write_json,
-)
+from onlooker.core.files import locked_output, plain_json, unused_run_folder, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.policies.library import find_generator, find_policy, task_of
 from onlooker.policies.rates import Rate, check_episodes
@@ -175,21 +168,13 @@ def _motion_files(
 @contextmanager
 def _new_folder(out: Path) -> Iterator[None]:
     """A launch that is refused before any node has started leaves it free for the next try."""
-    if not (out / LOCK_NAME).exists():
-        _require_empty(out)  # Before a lock file is left in somebody's own folder.
-    with locked_folder(out):
-        _require_empty(out)
+    with locked_output(out):
         try:
             yield
         finally:
             if not (out / LOGS).exists():
                 shutil.rmtree(out / _MOTIONS, ignore_errors=True)
                 (out / DEPLOYMENT).unlink(missing_ok=True)
-
-
-def _require_empty(out: Path) -> None:
-    if folder_contents(out):
-        raise OnlookerError(f"{out} is not empty. Choose a new or empty --out.")
 
 
 def _write_record(robot: str, arguments: Arguments) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import shutil
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from onlooker.core.files import (
     LOCK_NAME,
     folder_contents,
     is_out_of_room,
-    locked_folder,
+    locked_output,
     name_as_text,
     read_json,
+    require_empty,
     write_json,
 )
 from onlooker.core.parsing import MALFORMED
@@ -92,13 +94,7 @@ def reward(
     names = [node.track_id for node in nodes_for(objects)] if objects else []
     check_seed(seed)
     _training_device(device)
-    if not (out / LOCK_NAME).exists():
-        _require_empty(out)  # Before a lock file is left in somebody's own folder.
-    with locked_folder(out):
-        if not resume:
-            _require_empty(out)
-        elif {path.name for path in folder_contents(out)} - {_DEMOS, *_FILES, REPORT, OVERVIEW}:
-            raise OnlookerError(f"{out} holds more than `reward` leaves. Choose another --out.")
+    with locked_output(out, partial(_check_folder, resume=resume)):
         was_empty = not folder_contents(out)
         try:
             episodes = _episodes_with_graphs(paths, out / _DEMOS, names, device, progress)
@@ -285,9 +281,15 @@ def _graph_of(episode: Episode) -> SceneGraph[np.ndarray]:
     return graph
 
 
-def _require_empty(out: Path) -> None:
-    if out.is_dir() and folder_contents(out):
+def _check_folder(out: Path, resume: bool) -> None:
+    """Only a folder that a command has locked before can be resumed."""
+    held = {path.name for path in folder_contents(out)}
+    if not (out / LOCK_NAME).exists():
+        require_empty(out)
+    elif held and not resume:
         raise OnlookerError(f"{out} is not empty. Choose another --out, or add --resume.")
+    elif held - {_DEMOS, *_FILES, REPORT, OVERVIEW}:
+        raise OnlookerError(f"{out} holds more than `reward` leaves. Choose another --out.")
 
 
 def _training_device(device: str) -> str:

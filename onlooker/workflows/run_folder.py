@@ -13,6 +13,7 @@ from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
+from onlooker.core import files
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import (
     LOCK_NAME,
@@ -20,6 +21,7 @@ from onlooker.core.files import (
     folder_contents,
     is_out_of_room,
     locked_folder,
+    locked_output,
     plain_json,
     read_json,
     write_json,
@@ -154,10 +156,7 @@ def open_run(
         without_defaults(inputs or {}),
     )
     _require_shareable(config)
-    if not (run / LOCK_NAME).exists():
-        require_empty(run)  # Before a lock file is left in somebody's own folder.
-    with locked_folder(run):
-        require_empty(run)
+    with locked_output(run, require_empty):
         _write_config(run, config)
         try:
             yield run, config
@@ -275,5 +274,4 @@ def require_empty(run: Path) -> None:
         raise OnlookerError(
             f"{run} already holds a run. Continue it with --resume, or choose another --out."
         )
-    if folder_contents(run):
-        raise OnlookerError(f"{run} is not empty. Choose a new or empty --out.")
+    files.require_empty(run)

@@ -107,8 +107,9 @@ def test_a_folder_in_use_or_not_empty_is_left_alone(demos, tmp_path):
     (tmp_path / "mine").mkdir()
     (tmp_path / "mine" / "reward.json").write_text("mine")
     before = snapshot(tmp_path)
-    with pytest.raises(OnlookerError, match="not empty"):
-        reward([demos], tmp_path / "mine")
+    for resume in (False, True):
+        with pytest.raises(OnlookerError, match=r"not empty\. Choose a new or empty --out"):
+            reward([demos], tmp_path / "mine", resume=resume)
     assert snapshot(tmp_path) == before
 
 
