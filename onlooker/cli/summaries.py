@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from onlooker.workflows.motion.retarget import RetargetResult
     from onlooker.workflows.mug.bench import MugBench
     from onlooker.workflows.play import PlayResult
-    from onlooker.workflows.record import RecordResult
+    from onlooker.workflows.record_result import RecordResult
     from onlooker.workflows.replay import ReplayResult
     from onlooker.workflows.reward import RewardResult
     from onlooker.workflows.score import ScoreResult

@@ -4,6 +4,7 @@ from typing import Any
 
 from onlooker.core.errors import OnlookerError
 from onlooker.policies.sb3 import check_installed
+from onlooker.workflows.training_result import check_steps
 
 METHODS = (
     "ours",
@@ -34,8 +35,7 @@ def checked_choices(
         check_installed()
     if demonstrations is not None and demonstrations < 2:
         raise OnlookerError(f"--demonstrations is {demonstrations}. Ask for at least 2.")
-    if steps is not None and steps < 1:
-        raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
+    check_steps(steps)
     if method not in (None, METHODS[0]) and learner not in (None, LEARNERS[0]):
         raise OnlookerError(
             f"The baseline {method} is trained by our PPO, as all are. Drop --learner."

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import silent
-from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import MUG, TRACK
 from onlooker.policies import team
 from onlooker.policies.grasping.training import train_teacher
@@ -33,7 +32,7 @@ def follow(device: str, minutes: float | None) -> None:
     elif config.task == MUG:
         train_teacher(
             run,
-            rig_from_dict(config.rig or {}),
+            config.stored_rig(),
             seed=training_seed(config.seed),
             device=device,
             num_worlds=config.num_envs,

@@ -10,7 +10,7 @@ from onlooker.core.progress import Progress, silent
 from onlooker.envs.tasks import check_named
 from onlooker.perception.store import check_destination, stored_episodes
 from onlooker.policies.seeds import check_seed
-from onlooker.workflows.record_result import RecordResult as RecordResult
+from onlooker.workflows.record_result import RecordResult
 from onlooker.workflows.task_flags import check_flags
 from onlooker.workflows.venues import venue_for
 from onlooker.workflows.venues.venue import Filming

@@ -49,7 +49,7 @@ def replay(
     plot = out or (bag / _PLOT if bag.is_dir() else bag.with_name(_PLOT))
     if plot.suffix.lower() != ".png":
         raise OnlookerError(f"{plot} has the wrong ending. Give --out a name that ends in .png.")
-    believed = read_rig(rig, Rig()) if rig and rig.exists() else Rig()
+    believed = read_rig(rig) if rig and rig.exists() else Rig()
     progress("read", 0.0, str(bag))
     twin = open_twin(bag / BAG if (bag / BAG).is_dir() else bag, believed)
     progress("read", 1.0, str(bag))

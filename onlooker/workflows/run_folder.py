@@ -42,6 +42,7 @@ TRAINING_JSON = "training.json"
 EVALUATION_JSON = "evaluation.json"
 JUDGE_JSON = "judge.json"
 COST_JSON = "cost.json"
+BENCH_JSON = "bench.json"
 DEMOS = "demos"
 
 DEFAULT_WORLDS = {"cpu": 256, "cuda": 2048}
@@ -86,6 +87,10 @@ class RunConfig:
     motions: list[str] | None
     inputs: dict[str, Any] = field(default_factory=dict)
     """The fields of `OwnInputs` that were given, and the choices that are not the default."""
+
+    def stored_rig(self) -> Rig:
+        """The simulated one, if the run was begun with none."""
+        return rig_from_dict(self.rig or {})
 
     def source(self, run: Path, steps: int) -> dict[str, Any]:
         """What a policy's metadata says of where it came from."""
@@ -135,7 +140,7 @@ def open_run(
             raise OnlookerError(
                 f"{run} was begun with other motions. Drop --motions, or choose another --out."
             )
-        if rig is not None and rig != rig_from_dict(config.rig or {}):
+        if rig is not None and rig != config.stored_rig():
             raise OnlookerError(
                 f"{run} was begun with another rig. Drop --rig, or choose another --out."
             )
@@ -179,7 +184,7 @@ def counting_cost(run: Path) -> Iterator[None]:
     began, path = (time.monotonic(), time.process_time()), run / COST_JSON
     before = read_json(path, FORMAT_VERSION) if path.exists() else {}
 
-    def count() -> None:
+    def add_spent() -> None:
         spent = {
             "seconds": time.monotonic() - began[0],
             "cpu_seconds": time.process_time() - began[1],
@@ -190,9 +195,9 @@ def counting_cost(run: Path) -> Iterator[None]:
     try:
         yield
     except KeyboardInterrupt:
-        count()
+        add_spent()
         raise
-    count()
+    add_spent()
 
 
 def write_result(path: Path, result: Any) -> None:
@@ -227,7 +232,7 @@ def read_config(run: Path) -> RunConfig:
     saved.setdefault("inputs", {})
     try:
         config = RunConfig(**{key.name: saved[key.name] for key in fields(RunConfig)})
-        rig_from_dict(config.rig or {})
+        config.stored_rig()
         needed = (config.task, config.seed, config.num_envs, config.inputs)
         if tuple(map(type, needed)) != (str, int, int, dict):
             raise TypeError("a setting is of the wrong kind")

@@ -86,7 +86,7 @@ def school(
     minutes: float | None,
     episodes: int,
     progress: Progress,
-    write_report: Callable[[Path], Path],
+    reporter: Callable[[Path], Path],
 ) -> TrainResult:
     """Whatever the pupil is paid, it gets the same learner, budget and test."""
     trainer = trainer_for(pupil, run, config)
@@ -100,7 +100,7 @@ def school(
     found = venue.evaluate(policy, episodes, config.seed, "cpu", None, progress)
     write_result(run / EVALUATION_JSON, found)
     progress("report", 0.0, "drawing")
-    report = write_report(run)
+    report = reporter(run)
     progress("report", 1.0, report.name)
     return TrainResult(
         success_rate=found.success_rate,

@@ -9,8 +9,7 @@ from typing import Any
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
-from onlooker.core.rig import Rig
-from onlooker.core.rig_file import read_rig, rig_from_dict
+from onlooker.core.rig_file import read_rig
 from onlooker.envs.tasks import MANISKILL, OWN, REGIONS, TASKS, WRITTEN, check_named
 from onlooker.graph_reward.tracks import require_several
 from onlooker.perception.live.things import read_things
@@ -95,7 +94,7 @@ def teach(
         device,
         num_envs,
         demos_from=given,
-        rig=read_rig(rig, Rig()) if rig else None,
+        rig=read_rig(rig) if rig else None,
         steps=steps,
         inputs=_checked_inputs(objects, objects_file, scene, rig if given else None) | choices,
         worlds=worlds,
@@ -125,9 +124,9 @@ def _bring_demonstrations(venue: Venue, run: Path, config: RunConfig, progress: 
         venue.gather(run, config, progress)
         return
     count = (DEFAULT_CHOICES | config.inputs)["demonstrations"]
-    rig = rig_from_dict(config.rig) if config.rig else None
     # Only the report needs a video, and it needs only one.
-    venue.record(run / DEMOS, count, config.seed, Filming(videos=1, rig=rig), progress)
+    filming = Filming(videos=1, rig=config.stored_rig())
+    venue.record(run / DEMOS, count, config.seed, filming, progress)
 
 
 def _task_shown(folder: Path, task: str | None, has_scene: bool) -> str:

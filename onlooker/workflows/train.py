@@ -11,7 +11,6 @@ from onlooker.core.errands import ERRANDS
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import copy_file, read_json, write_json
 from onlooker.core.progress import Progress, silent
-from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
 from onlooker.envs.tasks import MANISKILL, MUG, TRACK, WRITTEN, check_named, make_task
 from onlooker.perception.store import Episode
@@ -112,7 +111,7 @@ def train(
         device,
         num_envs,
         reward_from=reward,
-        rig=read_rig(rig, Rig()) if rig else None,
+        rig=read_rig(rig) if rig else None,
         steps=steps,
         inputs=choices | _variant_of(reward),
         worlds=venue.worlds,

@@ -38,5 +38,10 @@ def check_budget(minutes: float | None, episodes: int) -> None:
         raise OnlookerError(f"--minutes is {minutes}. Give a time above zero.")
 
 
+def check_steps(steps: int | None) -> None:
+    if steps is not None and steps < 1:
+        raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
+
+
 def seconds_left(started: float, minutes: float | None) -> float:
     return started + 60 * (minutes or math.inf) - time.monotonic()

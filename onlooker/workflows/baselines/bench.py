@@ -15,13 +15,12 @@ from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
 from onlooker.workflows.baselines import cells
 from onlooker.workflows.baselines.cells import BUDGETS, OURS, ROWS, Cell
-from onlooker.workflows.choices import checked_choices
 from onlooker.workflows.doctor import describe_machine
-from onlooker.workflows.run_folder import CONFIG_JSON, write_result
+from onlooker.workflows.run_folder import BENCH_JSON, CONFIG_JSON, write_result
 from onlooker.workflows.teach import teach
-from onlooker.workflows.training_result import check_budget
+from onlooker.workflows.training_result import check_budget, check_steps
 
-BENCH_JSON, TABLE = "bench.json", "table.md"
+TABLE = "table.md"
 _DEFAULT_FOLDER = Path("runs", "bench-gordon")
 # The default cap on a cell's time is the budget at this speed, which only XIRL falls below.
 _SLOWEST_STEPS_PER_SECOND = 500
@@ -57,7 +56,7 @@ def bench_gordon(
     """Run the cells that are asked for and unfinished, and tabulate all that the folder holds."""
     check_budget(minutes, episodes)
     check_seed(seed)
-    checked_choices(steps=steps)
+    check_steps(steps)
     resolve_device(device)
     folder = out or _DEFAULT_FOLDER
     asked = product(_chosen("task", tasks, BUDGETS), _chosen("method", methods, ROWS))

@@ -4,7 +4,6 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, prefixed
 from onlooker.core.rig import mug_rig
 from onlooker.envs.tasks import MUG
@@ -19,7 +18,8 @@ from onlooker.policies.rates import Rate, check_episodes
 from onlooker.policies.seeds import training_seed
 from onlooker.policies.training import Schedule
 from onlooker.workflows.doctor import describe_machine
-from onlooker.workflows.run_folder import open_run, write_result
+from onlooker.workflows.run_folder import BENCH_JSON, open_run, write_result
+from onlooker.workflows.training_result import check_steps
 
 VARIANTS = {
     "both": Frames(observation=True, action=True),
@@ -60,8 +60,7 @@ def bench_mug(
     progress: Progress,
 ) -> MugBench:
     check_episodes(episodes)
-    if steps is not None and steps < 1:
-        raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
+    check_steps(steps)
     rig, name = mug_rig(), f"bench-{MUG}"
     budget = steps if resume else steps or STEPS
     with open_run(name, out, resume, seed, device, None, rig=rig, steps=budget) as (run, config):
@@ -124,5 +123,5 @@ def bench_mug(
                 for mm, degrees in POSE_ERRORS
             ],
         )
-        write_result(run / "bench.json", result)
+        write_result(run / BENCH_JSON, result)
     return result

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from onlooker.core.progress import Progress
 from onlooker.core.rig import mug_rig
-from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import MUG
 from onlooker.policies.grasping.evaluation import run_trials, summarise, unseen_mugs
 from onlooker.policies.grasping.student import export_student
@@ -47,7 +46,7 @@ def train_mug(
     with open_run(MUG, out, resume, seed, device, num_envs, rig=given) as (run, config):
         student, record = train_student(
             run,
-            rig_from_dict(config.rig or {}),
+            config.stored_rig(),
             seed=training_seed(config.seed),
             device=config.device,
             num_worlds=config.num_envs,

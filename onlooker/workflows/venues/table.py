@@ -14,7 +14,6 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import write_json
 from onlooker.core.progress import Progress
 from onlooker.core.rig import Rig
-from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.depth_camera import DepthCamera
 from onlooker.envs.expert import Demonstration, demonstrate
 from onlooker.envs.rendering import Renderer
@@ -76,7 +75,7 @@ class TableVenue(Venue):
     def pupil(
         self, run: Path, config: RunConfig, reward: GraphReward, demos: Demos, probe: Probe | None
     ) -> Pupil:
-        seed, rig = training_seed(config.seed), rig_from_dict(config.rig or {})
+        seed, rig = training_seed(config.seed), config.stored_rig()
         task, checks = self._scene, []
         surroundings: dict[str, Any] = {}
         if task is None:
@@ -95,7 +94,7 @@ class TableVenue(Venue):
 
     def practice_worlds(self, config: RunConfig) -> Simulation:
         """Of a task that has its own scene."""
-        return _simulation(make_task(self.task), config, rig_from_dict(config.rig or {}))
+        return _simulation(make_task(self.task), config, config.stored_rig())
 
     def export(
         self, policy: StagedPolicy, path: Path, source: Mapping[str, Any], **surroundings: Any
