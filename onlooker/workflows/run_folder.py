@@ -109,12 +109,16 @@ def open_run(
     demos_from: Path | None = None,
     reward_from: Path | None = None,
     rig: Rig | None = None,
+    default_rig: Rig | None = None,
     steps: int | None = None,
     motions: Sequence[Path] = (),
     inputs: Mapping[str, Any] | None = None,
     worlds: Mapping[str, int] = DEFAULT_WORLDS,
 ) -> Iterator[tuple[Path, RunConfig]]:
-    """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one."""
+    """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one.
+
+    A new run that is given no `rig` keeps `default_rig`.
+    """
     check_seed(seed)
     if num_envs is not None and not _MIN_WORLDS <= num_envs <= _MAX_WORLDS:
         raise OnlookerError(f"--num-envs is {num_envs}. Choose {_MIN_WORLDS} to {_MAX_WORLDS}.")
@@ -148,6 +152,7 @@ def open_run(
             yield run, replace(config, device=device)
         return
 
+    rig = rig or default_rig
     config = RunConfig(
         str(task),
         seed,

@@ -6,6 +6,8 @@ import trimesh
 
 import onlooker
 from onlooker import OnlookerError
+from onlooker.core.files import LOCK_NAME
+from onlooker.core.rig import mug_rig
 from onlooker.envs.mugs.generator import generate_mugs
 from onlooker.envs.mugs.loader import load_mug
 from onlooker.perception.video import read_video
@@ -94,6 +96,18 @@ def test_a_short_run_keeps_its_rig_and_resumes(tmp_path, few_mugs):
     assert MugPolicy(result.policy).rig.table_height == 0.04
     assert json.loads((run / "evaluation.json").read_text())["inverted"] is None
     assert "Over the table" in result.report.read_text()
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_run_that_died_before_its_settings_begins_with_the_mug_rig(tmp_path, monkeypatch, resume):
+    def stop(run, rig, **_):
+        assert rig == mug_rig()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("onlooker.workflows.mug.train.train_student", stop)
+    (tmp_path / LOCK_NAME).touch()
+    with pytest.raises(KeyboardInterrupt):
+        onlooker.train("mug", out=tmp_path, resume=resume, device="cpu")
 
 
 def test_the_benchmark_gives_every_variant_one_budget(tmp_path, few_mugs):

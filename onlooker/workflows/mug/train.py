@@ -41,9 +41,9 @@ def train_mug(
 ) -> MugTrainResult:
     started = time.monotonic()
     check_budget(minutes, episodes)
-    # A resumed run keeps its own rig unless another is named, which is refused.
-    given = None if resume and rig is None else chosen_rig(rig, mug_rig())
-    with open_run(MUG, out, resume, seed, device, num_envs, rig=given) as (run, config):
+    given = chosen_rig(rig, mug_rig()) if rig else None
+    opened = open_run(MUG, out, resume, seed, device, num_envs, rig=given, default_rig=mug_rig())
+    with opened as (run, config):
         student, record = train_student(
             run,
             config.stored_rig(),
