@@ -17,6 +17,7 @@ from onlooker.perception.store import Episode
 from onlooker.workflows import reward_files
 from onlooker.workflows.choices import checked_choices
 from onlooker.workflows.errands.train import train_errands
+from onlooker.workflows.judging import keep_examples
 from onlooker.workflows.motion.train import train_track
 from onlooker.workflows.mug.train import train_mug
 from onlooker.workflows.reward import episodes_of
@@ -132,6 +133,7 @@ def _variant_of(source: Path) -> dict[str, str]:
 
 def _copy_reward(source: Path, episodes: Sequence[Episode], run: Path) -> None:
     copy_episodes(episodes, run)
+    keep_examples(episodes, run)
     for name in (REWARD_WEIGHTS, REWARD_ONNX):
         copy_file(source / name, run / name)
     description = read_json(source / REWARD_JSON, reward_files.FORMAT_VERSION)
