@@ -71,6 +71,8 @@ class Reward:
             self.any_order = bool(metadata.get("any_order"))
             self.look_alikes: Groups = tuple(map(tuple, metadata.get("look_alikes", ())))
             self.stages = tuple(Stage(s["mover"], s["anchor"]) for s in metadata["stages"])
+            self.staged_objects = {n for s in self.stages for n in (s.mover, s.anchor) if n}
+            """The movers and anchors. The other objects need not be seen."""
             self.completions = [Completion(**s["completion"]) for s in metadata["stages"]]
         except MALFORMED as error:
             raise OnlookerError(
@@ -108,8 +110,7 @@ class Reward:
         self._require(graph, [name for name in self.track_ids if name not in graph.track_ids])
         graph = graph.select(self.track_ids)
         unseen = missing_objects(graph, self.track_ids)
-        involved = {name for stage in self.stages for name in (stage.mover, stage.anchor)}
-        if lacking := [name for name in unseen if name in involved]:
+        if lacking := [name for name in unseen if name in self.staged_objects]:
             reason = f"it never shows {', '.join(map(repr, lacking))}"
             return Judgement(np.zeros(len(graph)), np.zeros(len(graph), int), False, reason)
         steady = steady_boxes(_with_stand_ins(graph, unseen))

@@ -80,7 +80,7 @@ def _judged(
     episodes: Sequence[Episode], judge: Judge, progress: Progress
 ) -> tuple[dict[str, Judgement], dict[str, str]]:
     """Each episode's judgement, and the reasons of those that fail."""
-    objects = judge.reward.track_ids
+    objects, staged = judge.reward.track_ids, judge.reward.staged_objects
 
     def graph_of(done: int, episode: Episode) -> SceneGraph[np.ndarray]:
         return judge.graph_of(
@@ -92,7 +92,12 @@ def _judged(
     for done, episode in enumerate(episodes):
         progress("judge", done / len(episodes), episode.source)
         graph = graph_of(done, episode)
-        if missing := missing_objects(graph, objects):
+        missing = [
+            name
+            for name in missing_objects(graph, objects)
+            if name in staged or name not in graph.track_ids
+        ]
+        if missing:
             judgement = Judgement(np.zeros(len(graph)), np.zeros(len(graph), int), False)
             unseen += 1
             why = f"{', '.join(map(repr, missing))} is never seen"
