@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import secrets
-import socket
 import sys
 import threading
 from collections.abc import Iterator
@@ -18,15 +17,17 @@ from urllib.parse import urlsplit
 import numpy as np
 import PIL.Image
 
+from onlooker.workflows.listening import address_family, url_of
+
 
 class SecretPage(ThreadingTCPServer):
     allow_reuse_address = daemon_threads = True
 
     def __init__(self, host: str, port: int, request: type[SecretRequest]) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self.address_family = address_family(host)
         super().__init__((host, port), request)
-        self.secret, name = secrets.token_hex(16), f"[{host}]" if ":" in host else host
-        self.address = f"http://{name}:{self.server_address[1]}/{self.secret}/"
+        self.secret = secrets.token_hex(16)
+        self.address = f"{url_of(host, self.server_address[1])}/{self.secret}/"
 
     @contextmanager
     def serving(self) -> Iterator[None]:

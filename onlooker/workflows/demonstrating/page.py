@@ -13,11 +13,10 @@ from typing import Any
 
 import jinja2
 
-from onlooker.core.errors import OnlookerError
 from onlooker.perception.video import Image
+from onlooker.workflows.listening import explaining_bad_address
 from onlooker.workflows.secret_page import SecretPage, SecretRequest
 
-_MAX_PORT = 65535
 _LONGEST_SIDE = 1280
 
 
@@ -30,15 +29,8 @@ def served_page(
     press: Callable[[str], None],
 ) -> Iterator[Page]:
     """`moves` are the keys that repeat while they are held."""
-    if not 0 <= port <= _MAX_PORT:
-        raise OnlookerError(f"--port is {port}. Choose one from 0 (any) to {_MAX_PORT}.")
-    try:
+    with explaining_bad_address("The preview", host, port):
         page = Page(host, port, keys, moves, press)
-    except (OSError, TypeError) as error:
-        raise OnlookerError(
-            f"The preview cannot listen on {host}:{port} ({error}). Choose another --port or "
-            "--host."
-        ) from error
     with page.serving():
         yield page
 

@@ -21,22 +21,23 @@ from PIL.ImageColor import getrgb
 from scipy.spatial.transform import Rotation
 from websockets.http11 import Request, Response
 
-from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.core.scene_graph import NodeState, SceneGraph
 from onlooker.envs.raster import PosedMesh
 from onlooker.envs.rendering import drawn_geoms
 from onlooker.perception.outlines import box_edges, node_colour
+from onlooker.workflows.listening import address_family, explaining_bad_address, url_of
 from onlooker.workflows.play.moment import Moment, Rollout
 
-_MAX_PORT = 65535
 _LOOPBACK = ("127.0.0.1", "localhost", "::1")
 _SHARP_SHAPES = (mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CYLINDER)
 
 
 def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress: Progress) -> None:
     """Play in real time until `episodes` have ended. One that the button cuts short is not one."""
-    _check_address(host, port)
+    # Viser waits for ever if it cannot listen.
+    with explaining_bad_address("The viewer", host, port):
+        socket.create_server((host, port), family=address_family(host)).close()
     # Browsers open spare connections and drop them, and each would be logged with a traceback.
     logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
     # Viser takes no rule for who may connect, so its library is given one while it starts.
@@ -47,7 +48,7 @@ def show(rollout: Rollout, episodes: int | None, host: str, port: int, progress:
         viewer, period = _Viewer(server, rollout), rollout.period
         while episodes is None or len(rollout.outcomes) < episodes:
             done = len(rollout.outcomes) / episodes if episodes else 0.0
-            progress("play", done, f"open http://{host}:{server.get_port()} (Ctrl-C stops)")
+            progress("play", done, f"open {url_of(host, server.get_port())} (Ctrl-C stops)")
             viewer.skip.clear()
             due = time.monotonic()
             for moment in rollout.episode():
@@ -70,19 +71,6 @@ def _refuse_other_sites(
     if origin is not None and (urlsplit(origin).netloc != asked or is_renamed):
         return connection.respond(HTTPStatus.FORBIDDEN, "Open the address that was printed.\n")
     return None
-
-
-def _check_address(host: str, port: int) -> None:
-    """Viser waits for ever if it cannot listen."""
-    if not 0 <= port <= _MAX_PORT:
-        raise OnlookerError(f"--port is {port}. Choose one from 0 (any) to {_MAX_PORT}.")
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        socket.create_server((host, port), family=family).close()
-    except (OSError, TypeError) as error:
-        raise OnlookerError(
-            f"The viewer cannot listen on {host}:{port} ({error}). Choose another --port or --host."
-        ) from error
 
 
 class _Viewer:
