@@ -13,10 +13,11 @@ from PIL import Image
 import onlooker
 from onlooker.core.files import write_json
 from onlooker.core.scene_graph import Node, NodeState, SceneGraph
+from onlooker.core.stages import Segment
 from onlooker.perception.outlines import box_edges, node_colour
 from onlooker.perception.store import add_episode
 from onlooker.perception.video import read_video
-from onlooker.workflows.report import write_report
+from onlooker.workflows.report import charts, write_report
 from onlooker.workflows.report.contents import read_run
 from onlooker.workflows.report.overlay import Overlay
 
@@ -131,6 +132,13 @@ def test_a_box_is_drawn_where_it_is_and_dashed_when_inferred(learned, frame, das
     np.testing.assert_allclose(corners.mean(axis=0), graph.center[frame, 0, :2], atol=1e-6)
     np.testing.assert_allclose(np.ptp(corners, axis=0), (0.1, 0.2), atol=1e-6)
     assert (box.get_linestyle()[0][1] is not None) == dashed
+
+
+def test_stages_done_out_of_their_order_are_parted_at_the_cut(learned):
+    contents, axes = read_run(learned.report.parent), Figure().subplots()
+    shown = replace(contents.featured, segments=(Segment(20, 22, 30, 40), Segment(0, 2, 10, 20)))
+    charts._draw_reward(axes, replace(contents, stages=contents.stages * 2), shown)
+    assert [line.get_xdata()[0] for line in axes.lines if line.is_dashed()] == [2.0]
 
 
 def test_a_3d_box_turns_with_its_quaternion():

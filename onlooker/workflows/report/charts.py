@@ -164,7 +164,7 @@ def _draw_reward(axes: Axes, contents: Contents, shown: Demonstration) -> None:
         axes.text(middle, 1.24, label, color=colour, weight="bold", ha="center")
         if stage.anchor:
             axes.text(middle, 1.11, f"relative to {stage.anchor}", color=_GREY, size=9, ha="center")
-        if index:
+        if part.start:
             axes.axvline(start, color=_GREY, lw=1, ls=(0, (4, 3)))
     axes.set(xlim=np.array([-0.015, 1.015]) * times[-1], ylim=(-0.1, 1.38), yticks=[0, 0.5, 1])
     axes.set(xlabel="time (s)", ylabel="learned reward")

@@ -97,7 +97,7 @@ def _demonstrations(
     for entry in entries:
         episode = stored.get(run / entry["path"])
         segments = tuple(Segment(**part) for part in entry["segments"] or ())
-        if episode is None or (segments and segments[-1].end > len(episode.times)):
+        if episode is None or any(part.end > len(episode.times) for part in segments):
             continue
         with suppress(OnlookerError):  # Such as one left out because an object never shows.
             if (graph := episode.graph()) is not None:
