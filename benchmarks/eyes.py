@@ -19,7 +19,7 @@ from onlooker.envs.rooms.kinds import KINDS, UNSEEN_KINDS
 from onlooker.envs.rooms.layouts import Room, draw_room
 from onlooker.envs.rooms.picture import picture, visible_shares
 from onlooker.envs.rooms.things import Thing, clearance
-from onlooker.policies.motion.generation.eyes import Eyes
+from onlooker.policies.motion.generation.eyes.seeing import Eyes
 from onlooker.policies.motion.generation.eyes.views import STAGES, draw_camera
 
 SAME_PLACE = 0.45

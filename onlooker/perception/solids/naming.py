@@ -74,6 +74,8 @@ def names_for(
             f"It is not clear which object {', '.join(map(repr, unclear))} means. The depth shows: "
             f"{listed}. Give --objects some of those names, or leave it out."
         )
+    if not chosen:
+        raise OnlookerError("Only a hand is named, which the depth shows anyway. Name an object.")
     order = [node.track_id for node in nodes]
     return dict(sorted(chosen.items(), key=lambda pair: order.index(pair[1])))
 

@@ -12,7 +12,7 @@ from onlooker.policies.motion.generation.fitting import Job
 from onlooker.policies.motion.generation.generator import Generator
 from onlooker.policies.motion.generation.training import with_new_decoder
 from onlooker.workflows.doctor import describe_machine
-from onlooker.workflows.run_folder import open_run, write_result
+from onlooker.workflows.run_folder import BENCH_JSON, open_run, write_result
 from onlooker.workflows.training_result import check_budget
 
 GENERATOR, _MINUTES = "generator", 15.0
@@ -68,5 +68,5 @@ def bench_generator(
         result = GeneratorBench(
             ours, baseline, ratio, "success rate", describe_machine(), episodes, contenders
         )
-        write_result(run / "bench.json", result)
+        write_result(run / BENCH_JSON, result)
     return result

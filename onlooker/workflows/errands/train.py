@@ -8,7 +8,6 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import copy_file, read_json
 from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors, Rig
-from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import TRACK
 from onlooker.policies.library import (
     GENERATOR_FILE,
@@ -142,7 +141,7 @@ def _train_generator(run: Path, config: RunConfig, seconds: float, progress: Pro
 
 
 def _tune(run: Path, config: RunConfig, seconds: float, budget: float, progress: Progress) -> None:
-    motors = rig_from_dict(config.rig).g1 if config.rig else _motors_of(config.inputs.get("base"))
+    motors = config.stored_rig().g1 if config.rig else _motors_of(config.inputs.get("base"))
     tracker, record = tune_tracker(
         run,
         find_policy(config.inputs.get("base", TRACK)),

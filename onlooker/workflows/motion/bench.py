@@ -14,7 +14,7 @@ from onlooker.policies.seeds import training_seed
 from onlooker.workflows.doctor import describe_machine
 from onlooker.workflows.motion.inputs import find_motion_files
 from onlooker.workflows.motion.train import WORLDS, kept_motions
-from onlooker.workflows.run_folder import open_run, write_result
+from onlooker.workflows.run_folder import BENCH_JSON, open_run, write_result
 from onlooker.workflows.training_result import check_budget
 
 VARIANTS: dict[str, tuple[Learner, bool]] = {
@@ -92,5 +92,5 @@ def bench_track(
         result = TrackBench(
             ours, baseline, ratio, "success rate", describe_machine(), found.episodes, variants
         )
-        write_result(run / "bench.json", result)
+        write_result(run / BENCH_JSON, result)
     return result

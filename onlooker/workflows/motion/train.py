@@ -11,7 +11,6 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.motion import Motion
 from onlooker.core.progress import Progress
 from onlooker.core.rig import G1Motors, Rig
-from onlooker.core.rig_file import rig_from_dict
 from onlooker.envs.tasks import TRACK
 from onlooker.policies.library import POLICY_FILE
 from onlooker.policies.motion.files import load_motion, save_motion
@@ -73,7 +72,7 @@ def train_track(
         progress("export", 0.0, POLICY_FILE)
         names = [Path(file).stem for file in config.motions or ()]
         source = config.source(run, record.steps) | {"motions": names}
-        export_tracker(tracker, policy, source, rig_from_dict(config.rig or {}).g1)
+        export_tracker(tracker, policy, source, config.stored_rig().g1)
         progress("export", 1.0, POLICY_FILE)
         unseen = unseen_motions(config.seed)[:episodes]
         found = evaluate_tracker(policy, unseen, episodes, config.seed, progress=progress)
@@ -107,7 +106,7 @@ def trained_tracker(
         num_worlds=config.num_envs,
         seconds=seconds_left(started, minutes or _MINUTES),
         progress=progress,
-        motors=rig_from_dict(config.rig or {}).g1,
+        motors=config.stored_rig().g1,
     )
 
 

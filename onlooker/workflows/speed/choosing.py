@@ -3,16 +3,17 @@
 from pathlib import Path
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import folder_contents
+from onlooker.core.files import require_empty
 from onlooker.core.progress import Progress
 from onlooker.policies.seeds import check_seed
-from onlooker.workflows.run_folder import write_result
+from onlooker.workflows.run_folder import BENCH_JSON, write_result
 from onlooker.workflows.speed.maniskill import bench_maniskill
 from onlooker.workflows.speed.sb3 import bench_sb3
 from onlooker.workflows.speed.scale import bench_scale
 from onlooker.workflows.speed.step import bench_step
 from onlooker.workflows.speed.teach import bench_teach
 from onlooker.workflows.speed.timing import SpeedBench
+from onlooker.workflows.training_result import check_steps
 
 _STEPPING = {"step": bench_step, "maniskill": bench_maniskill, "scale": bench_scale}
 SPEEDS = (*_STEPPING, "sb3", "teach")
@@ -35,11 +36,9 @@ def bench_speed(
     progress: Progress,
 ) -> SpeedBench:
     check_seed(seed)
-    if steps is not None and steps < 1:
-        raise OnlookerError(f"--steps is {steps}. Give a number above zero.")
+    check_steps(steps)
     if out is not None:
-        if folder_contents(out):
-            raise OnlookerError(f"{out} is not empty. Choose a new or empty --out.")
+        require_empty(out)
         out.mkdir(parents=True, exist_ok=True)
     if name == "teach":
         refuse_flags(name, steps=steps)
@@ -49,5 +48,5 @@ def bench_speed(
     else:
         result = _STEPPING[name](steps, seed, progress)
     if out is not None:
-        write_result(out / "bench.json", result)
+        write_result(out / BENCH_JSON, result)
     return result

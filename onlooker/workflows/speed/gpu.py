@@ -14,6 +14,7 @@ from onlooker.core.progress import Progress
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
 from onlooker.workflows.run_folder import (
+    BENCH_JSON,
     DEFAULT_WORLDS,
     FORMAT_VERSION,
     TRAINING_JSON,
@@ -64,7 +65,7 @@ def bench_gpu(
         result = by_time([_in_all(wholes), aims, *wholes, *loops, *peers], _SUCCESS)
         if device == "cuda":
             result = replace(result, machine=f"{torch.cuda.get_device_name()}, {result.machine}")
-        write_result(folder / "bench.json", result)
+        write_result(folder / BENCH_JSON, result)
     return result
 
 

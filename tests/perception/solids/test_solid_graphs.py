@@ -95,6 +95,11 @@ def test_a_prompt_that_names_a_hand_is_refused(name):
         names_for([], [Prompt(name, (10, 10))], [], "cpu", [], [])
 
 
+def test_a_hand_alone_is_no_object_to_follow():
+    with pytest.raises(OnlookerError, match="Only a hand"):
+        names_for(["hand"], [], [], "cpu", [], [])
+
+
 def test_a_described_object_may_have_a_name_that_sounds_like_a_hand():
     things = [Thing(name, (0.1, 0.1, 0.1), ((200, 0, 0),)) for name in ("box", "robot")]
     assert list(names_for(["robot", "box"], [], [], "cpu", things, [])) == ["robot", "box"]

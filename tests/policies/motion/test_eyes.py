@@ -13,17 +13,11 @@ from onlooker.envs.rooms.layouts import draw_room
 from onlooker.envs.rooms.picture import picture
 from onlooker.envs.rooms.things import GROUPS, clearance
 from onlooker.policies.checkpoint import load_checkpoint
-from onlooker.policies.motion.generation.eyes import (
-    GIST,
-    Eyes,
-    Sighting,
-    album,
-    readings,
-    train_eyes,
-    training,
-    views,
-    windows,
-)
+from onlooker.policies.motion.generation.eyes import album, readings, training, views, windows
+from onlooker.policies.motion.generation.eyes.features import GIST
+from onlooker.policies.motion.generation.eyes.readings import Sighting
+from onlooker.policies.motion.generation.eyes.seeing import Eyes
+from onlooker.policies.motion.generation.eyes.training import train_eyes
 from onlooker.policies.motion.generation.fitting import Job
 
 pytest.importorskip("transformers")

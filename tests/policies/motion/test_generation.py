@@ -21,7 +21,8 @@ from onlooker.policies.motion.clips.clip import Clip
 from onlooker.policies.motion.clips.tables import MAX_SENTENCE
 from onlooker.policies.motion.generation.decoder import training as decoder_training
 from onlooker.policies.motion.generation.decoder.situation import Situation
-from onlooker.policies.motion.generation.eyes import GIST, Sighting
+from onlooker.policies.motion.generation.eyes.features import GIST
+from onlooker.policies.motion.generation.eyes.readings import Sighting
 from onlooker.policies.motion.generation.fitting import Job, fit
 from onlooker.policies.motion.generation.generator import Generator
 from onlooker.policies.motion.generation.planner import Planner, Refusal

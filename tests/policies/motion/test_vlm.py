@@ -16,8 +16,9 @@ from onlooker.core.errors import OnlookerError
 from onlooker.policies.checkpoint import load_checkpoint
 from onlooker.policies.motion.generation import fitting
 from onlooker.policies.motion.generation.fitting import Job
-from onlooker.policies.motion.generation.vlm import Example, Vlm, backbone, train_vlm, training
-from onlooker.policies.motion.generation.vlm.model import Seen
+from onlooker.policies.motion.generation.vlm import backbone, training
+from onlooker.policies.motion.generation.vlm.model import Seen, Vlm
+from onlooker.policies.motion.generation.vlm.training import Example, train_vlm
 from onlooker.policies.networks import seeded
 
 SIZES = (5, 7, 6, 9)

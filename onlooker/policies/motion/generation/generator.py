@@ -13,7 +13,8 @@ from onlooker.core.parsing import MALFORMED
 from onlooker.envs.rooms.camera import BODY_CAMERA
 from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
 from onlooker.policies.motion.generation.decoder.model import Decoder
-from onlooker.policies.motion.generation.eyes import GIST, Eyes
+from onlooker.policies.motion.generation.eyes.features import GIST
+from onlooker.policies.motion.generation.eyes.seeing import Eyes
 from onlooker.policies.motion.generation.tokens.tokeniser import SIZES, Tokeniser
 from onlooker.policies.motion.generation.words.lexicon import MEANING
 from onlooker.policies.motion.generation.words.model import Words

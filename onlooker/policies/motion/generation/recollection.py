@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from onlooker.envs.rooms.things import Thing
-from onlooker.policies.motion.generation.eyes import Sighting
+from onlooker.policies.motion.generation.eyes.readings import Sighting
 
 _SAME_WITHIN, _SAME_WITHIN_SPREADS = 0.25, 3.0
 _AGEING = 1.3
