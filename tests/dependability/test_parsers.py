@@ -1,3 +1,4 @@
+import mmap
 import os
 import signal
 import subprocess
@@ -19,6 +20,12 @@ def test_every_parser_gives_a_result_or_a_named_error_within_the_caps():
     assert f"{len(PARSERS)} parsers" in done.stdout
 
 
+def hoard():
+    """New pages, since the heap may have that many to spare."""
+    with mmap.mmap(-1, 20_000_000, mmap.MAP_PRIVATE | mmap.MAP_POPULATE):
+        pass
+
+
 def hang():
     while True:
         pass
@@ -31,7 +38,7 @@ def hang():
         (lambda: 1 / 0, "ZeroDivisionError"),
         (lambda: os.kill(os.getpid(), signal.SIGSEGV), "SIGSEGV"),
         (hang, "CPU seconds"),
-        (lambda: b"x" * 40_000_000, "MB"),
+        (hoard, "MB"),
     ],
 )
 def test_the_fuzzer_notices_each_kind_of_fault(tmp_path, monkeypatch, fault, finding):

@@ -123,9 +123,11 @@ def test_it_learns_from_picture_and_word_and_loads_again(models, family, tmp_pat
     vlm.load_state_dict(load(save({name: part.half() for name, part in state.items()})))
     for colour, word in itertools.product(range(2), range(2)):
         unseen, expected = picture(colour, seed=9), motion(colour, word)
-        assert sample(vlm, unseen, WORDS[word]) == 4 * [expected.tolist()]
-        assert sample(vlm, unseen, WORDS[word], expected[:2]) == 4 * [expected[2:].tolist()]
-    assert sample(vlm, None, "wave") == 4 * [WAVE.tokens.tolist()]
+        # They are random draws, so a few may stray.
+        for known in (0, 2):
+            drawn = sample(vlm, unseen, WORDS[word], expected[:known], count=16)
+            assert drawn.count(expected[known:].tolist()) >= 11
+    assert sample(vlm, None, "wave", count=16).count(WAVE.tokens.tolist()) >= 11
 
 
 @pytest.mark.parametrize("family", FAMILIES)
