@@ -192,6 +192,15 @@ def test_nearer_looks_outweigh_far_ones_and_other_things_stay_apart():
     assert seen.things[0].x == pytest.approx(2.098, abs=0.002)
 
 
+def test_a_mat_that_is_mistaken_for_an_obstacle_stays_a_mat_but_a_thing_on_it_counts():
+    mat, seen = Thing("mat", "red", 2, 0, 0, 0.3, 0.3, 0.01), Recollection()
+    seen.add([Sighting(mat, 1, 0.1)])
+    ghost = replace(mat, group="clutter", x=2.1, top=0.4)
+    others = [replace(ghost, colour="blue"), replace(ghost, x=1)]
+    seen.add([Sighting(thing, 0.5, 0.02) for thing in (ghost, *others)])
+    assert seen.things == [mat, *others]
+
+
 def test_the_words_choose_between_two_things_and_a_second_look_changes_the_plan(generator):
     room = next(r for n in range(50) if (r := room_of("kick", n)).has_rival and r.errand.colour)
     image = picture(room.things, room.looks, BODY_CAMERA)

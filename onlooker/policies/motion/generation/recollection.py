@@ -24,6 +24,8 @@ class Recollection:
     def add(self, sightings: Sequence[Sighting]) -> None:
         unmatched = set(range(len(self.things)))
         for seen, _, spread in sorted(sightings, key=lambda each: -each.confidence):
+            if any(_is_mistaken_mat(known, seen) for known in self.things):
+                continue
             apart = {
                 number: np.linalg.norm(self.things[number].place - seen.place)
                 + 0.1 * (self.things[number].colour != seen.colour)
@@ -41,6 +43,13 @@ class Recollection:
             share = before**2 / (before**2 + spread**2)
             self.things[number] = _between(self.things[number], seen, share)
             self._spreads[number] = spread * share**0.5
+
+
+def _is_mistaken_mat(known: Thing, seen: Thing) -> bool:
+    """Close up, a mat is now and then seen as an obstacle, which would keep the robot off it."""
+    return (known.group, known.colour, seen.group) == ("mat", seen.colour, "clutter") and bool(
+        np.linalg.norm(known.place - seen.place) < known.half_depth
+    )
 
 
 def _alike(known: Thing, seen: Thing) -> bool:
