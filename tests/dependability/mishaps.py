@@ -76,6 +76,7 @@ def run(words, folder, moment=None, kind=None, room=0):
 def _suffer(words, folder, moment, kind, room):
     os.chdir(folder)
     signal.alarm(_HANG_SECONDS)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL if kind == "kill" else signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     changes, pid, rivals = 0, os.getpid(), []
 
@@ -94,7 +95,6 @@ def _suffer(words, folder, moment, kind, room):
         elif changes == moment and kind == "kill" and not room:
             os.kill(pid, signal.SIGKILL)
         elif changes == moment:
-            signal.signal(signal.SIGXFSZ, signal.SIG_DFL if kind == "kill" else signal.SIG_IGN)
             resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
         if kind == "full disk" and changes >= moment and event == "os.mkdir":
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC), str(path))
