@@ -108,7 +108,7 @@ def test_a_stored_reader_is_small_and_needs_no_wording(words, monkeypatch):
         {k: part.half() if part.is_floating_point() else part for k, part in state.items()}
     )
     assert len(stored) < 1_200_000
-    monkeypatch.setattr(wording, "tomlkit", None)
+    monkeypatch.setattr(wording, "load_toml", None)
     wording.phrases.cache_clear()
     wording.rarer_words.cache_clear()
     fresh = Words().eval()
