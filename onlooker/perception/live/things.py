@@ -11,7 +11,7 @@ from typing import Any
 
 from onlooker.core.camera import Vector
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import atomic_path, check_version
+from onlooker.core.files import check_version, write_text
 from onlooker.core.parsing import MALFORMED, load_toml
 
 FORMAT_VERSION = 1
@@ -47,8 +47,7 @@ def read_things(path: Path) -> tuple[Thing, ...]:
 def write_things(path: Path, things: Sequence[Thing]) -> None:
     import tomlkit  # A robot's computer only reads.
 
-    with atomic_path(path) as temporary:
-        temporary.write_text(tomlkit.dumps(things_as_dict(things)), "utf-8")
+    write_text(path, tomlkit.dumps(things_as_dict(things)))
 
 
 def things_as_dict(things: Sequence[Thing]) -> dict[str, Any]:

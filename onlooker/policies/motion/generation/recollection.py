@@ -47,9 +47,9 @@ class Recollection:
 
 def _is_mistaken_mat(known: Thing, seen: Thing) -> bool:
     """Close up, a mat is now and then seen as an obstacle, which would keep the robot off it."""
-    return (known.group, known.colour, seen.group) == ("mat", seen.colour, "clutter") and bool(
-        np.linalg.norm(known.place - seen.place) < known.half_depth
-    )
+    if known.group != "mat" or seen.group != "clutter" or known.colour != seen.colour:
+        return False
+    return bool(np.linalg.norm(known.place - seen.place) < known.half_depth)
 
 
 def _alike(known: Thing, seen: Thing) -> bool:
