@@ -133,7 +133,8 @@ def test_a_short_run_resumes_without_its_sources(walk_file, tmp_path, few_lesson
         if "steps/s" in note:
             raise KeyboardInterrupt
 
-    settings = {"out": tmp_path / "run", "minutes": 0.01, "num_envs": 16, "episodes": 2}
+    # No time at all, so that each call makes the one iteration that always runs.
+    settings = {"out": tmp_path / "run", "minutes": 1e-9, "num_envs": 16, "episodes": 2}
     (rig := tmp_path / "rig.toml").write_text("[g1]\nstiffness = 0.8\n")
     with pytest.raises(KeyboardInterrupt):
         onlooker.train("track", motions=walk_file, rig=rig, **settings, progress=interrupt)
