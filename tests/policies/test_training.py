@@ -109,6 +109,21 @@ def test_a_short_budget_still_starts_at_the_full_rate(made, left, scale):
     assert Schedule(cool_down=500).rate_scale(made, left) == scale
 
 
+@pytest.mark.parametrize(("mastered_at", "cooling"), [(20, 10), (200, 30)])
+def test_cooling_takes_half_as_long_as_mastery_did_up_to_a_limit(
+    new_policy, tmp_path, mastered_at, cooling
+):
+    practice, scales = Practice(new_policy(), Simulation(make_task("drawer"), 16)), []
+    practice.review = lambda: ([300 * (len(scales) >= mastered_at)] * 3, [300] * 3)
+    learner = SimpleNamespace(
+        rollout_steps=1,
+        iterate=lambda scale: scales.append(scale) or torch.zeros(3),
+        optimizer_state=dict,
+    )
+    Trainer(practice, tmp_path, Schedule(cool_down=30), learner).train(math.inf, silent)
+    assert scales == [1] * mastered_at + [left / cooling for left in range(cooling, 0, -1)]
+
+
 def test_a_slow_first_iteration_neither_ends_the_run_nor_cools_it(
     new_policy, tmp_path, monkeypatch
 ):
