@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import onnx
 import torch
 from torch import Tensor, nn
 
@@ -49,6 +50,16 @@ def export_onnx(
     program.model.metadata_props[METADATA_KEY] = json.dumps(metadata)
     with atomic_path(path) as temporary:
         program.save(temporary, external_data=False)
+
+
+def replace_weights(path: Path, module: nn.Module) -> None:
+    """Bring an export of `module` up to date, and spare the seconds that tracing it would take."""
+    model, weights = onnx.load_from_string(path.read_bytes()), module.state_dict()
+    for tensor in model.graph.initializer:
+        if tensor.name in weights:
+            tensor.raw_data = weights[tensor.name].cpu().numpy().tobytes()
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(model.SerializeToString())
 
 
 @contextmanager

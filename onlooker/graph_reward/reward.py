@@ -22,7 +22,7 @@ from onlooker.core.stages import Stage
 from onlooker.graph_reward.encoder import EMBEDDING, GraphEncoder
 from onlooker.graph_reward.goals import Goal
 from onlooker.graph_reward.relations import Relation, into_heading, yaw_of
-from onlooker.runtime.reward import Completion, Judgement, judge_as_sets, steady_boxes
+from onlooker.runtime.reward import Completion, Judgement, in_blocks, judge_as_sets, steady_boxes
 
 _FORMAT_VERSION = 1
 # Pooling weights of objects that have moved by a stage, and of those that only anchor a goal.
@@ -141,8 +141,11 @@ class GraphReward(nn.Module):
     @torch.no_grad()
     def per_stage(self, graph: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """`forward` for a numpy graph without gaps, whose nodes are matched by name."""
-        progress, at_goal = self(*box_tensors(graph.select(self.track_ids), self.pooling.device))
-        return progress.cpu().numpy(), at_goal.cpu().numpy()
+
+        def run(block: SceneGraph[np.ndarray]) -> list[np.ndarray]:
+            return [part.cpu().numpy() for part in self(*box_tensors(block, self.pooling.device))]
+
+        return in_blocks(run, graph.select(self.track_ids))
 
     def judge(self, graph: SceneGraph[np.ndarray]) -> Judgement:
         """Follow the stages through a sequence in time, as the exported reward does."""

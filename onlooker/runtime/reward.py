@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,6 +21,7 @@ KIND = "reward"
 FORMAT_VERSION = 1
 INPUT_NAMES = ("center", "size", "quat_wxyz")
 OUTPUT_NAMES = ("progress", "at_goal")
+_BLOCK = 1024
 
 SMOOTHING_SECONDS = 0.45
 # The ends of a video are judged over this long, so that one bad box decides nothing.
@@ -119,9 +121,11 @@ class Reward:
         )
 
     def _as_named(self, objects: SceneGraph[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        inputs = {name: getattr(objects, name).astype(np.float32) for name in INPUT_NAMES}
-        progress, at_goal = self._session.run(OUTPUT_NAMES, inputs)
-        return progress, at_goal
+        def run(block: SceneGraph[np.ndarray]) -> Any:
+            inputs = {name: getattr(block, name).astype(np.float32) for name in INPUT_NAMES}
+            return self._session.run(OUTPUT_NAMES, inputs)
+
+        return in_blocks(run, objects)
 
     def _require(self, graph: SceneGraph[np.ndarray], missing: Sequence[str]) -> None:
         if graph.space != self.space:
@@ -134,6 +138,17 @@ class Reward:
                 f"{self._path} needs {', '.join(map(repr, missing))}, which the scene never "
                 f'shows. Detect with --objects "{",".join(self.track_ids)}".'
             )
+
+
+def in_blocks(
+    network: Callable[[SceneGraph[np.ndarray]], Sequence[np.ndarray]],
+    scenes: SceneGraph[np.ndarray],
+) -> tuple[np.ndarray, np.ndarray]:
+    """A reward's two outputs. Its working memory then stays small, and within the cache."""
+    starts = range(0, max(len(scenes), 1), _BLOCK)
+    blocks = [network(scenes[start : start + _BLOCK]) for start in starts]
+    progress, at_goal = map(np.concatenate, zip(*blocks, strict=True))
+    return progress, at_goal
 
 
 def _with_stand_ins(graph: SceneGraph[np.ndarray], names: Sequence[str]) -> SceneGraph[np.ndarray]:

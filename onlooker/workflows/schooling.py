@@ -11,9 +11,9 @@ from pathlib import Path
 from onlooker.core.files import read_json, write_json
 from onlooker.core.progress import Progress
 from onlooker.envs.tasks import OWN
-from onlooker.graph_reward.export import export_reward
 from onlooker.graph_reward.learning import LearnedReward
 from onlooker.graph_reward.look_alikes import named_as_stages
+from onlooker.graph_reward.onnx_export import replace_weights
 from onlooker.graph_reward.probe import Probe
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.policies import team
@@ -22,6 +22,7 @@ from onlooker.policies.manipulation.ledger import Demos
 from onlooker.policies.ppo import PpoSettings
 from onlooker.policies.seeds import training_seed
 from onlooker.policies.training import Learner, Schedule, Trainer
+from onlooker.runtime.reward import Reward
 from onlooker.workflows import reward_files
 from onlooker.workflows.own_task.scene import SCENE_FILE
 from onlooker.workflows.report import write_report
@@ -45,6 +46,7 @@ def finish_run(
 ) -> TrainResult:
     """For a locked run that holds its reward."""
     learned = load_reward(run)
+    Reward(run / REWARD_ONNX)  # A damaged one is refused now, and not after training.
     for name, why in learned.left_out.items():
         _log.warning("%s is left out: %s.", name, why)
     for name, why in learned.audit.get("ignored_objects", {}).items():
@@ -139,6 +141,6 @@ def _keep_probed(run: Path, reward: GraphReward, probe: Probe) -> None:
     """The run's reward is the one that its policy ended on."""
     if probe.findings:
         reward.save(run / REWARD_WEIGHTS)
-        export_reward(reward, run / REWARD_ONNX)
+        replace_weights(run / REWARD_ONNX, reward)
         described = read_json(run / REWARD_JSON, reward_files.FORMAT_VERSION)
         write_json(run / REWARD_JSON, described | {"probe": list(map(asdict, probe.findings))})

@@ -1,5 +1,8 @@
 import json
+import shutil
+from copy import deepcopy
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -8,6 +11,7 @@ import pytest
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import NodeState
 from onlooker.graph_reward.export import export_reward
+from onlooker.graph_reward.onnx_export import replace_weights
 from onlooker.runtime.onnx_file import open_onnx
 from onlooker.runtime.reward import Reward
 from tests.graph_reward.synthetic import backwards, chest_demo, replay, slide_demo, with_gap
@@ -33,6 +37,24 @@ def test_the_file_alone_equals_torch_with_nodes_in_any_order(reward, file, expor
     np.testing.assert_array_equal(at_goal, reward.per_stage(demo)[1])
     assert exported.stages == reward.stages
     assert list(file.parent.iterdir()) == [file]
+
+
+def test_replaced_weights_give_what_torch_gives(reward, file, exported, tmp_path):
+    changed, path, demo = deepcopy(reward), Path(shutil.copy(file, tmp_path)), chest_demo(100)
+    for weights in changed.state_dict().values():
+        weights.mul_(0.9)
+    replace_weights(path, changed)
+    progress = Reward(path).per_stage(demo)[0]
+    np.testing.assert_allclose(progress, changed.per_stage(demo)[0], atol=2e-5)
+    assert np.abs(progress - exported.per_stage(demo)[0]).max() > 0.1
+
+
+def test_thousands_of_scenes_are_judged_as_each_is_alone(reward, exported):
+    demo = chest_demo(100)
+    frames = np.random.default_rng(0).integers(len(demo), size=2500)
+    for judge in (reward, exported):
+        for many, few in zip(judge.per_stage(demo[frames]), judge.per_stage(demo), strict=True):
+            np.testing.assert_allclose(many, few[frames], atol=2e-5)
 
 
 def test_a_whole_task_is_a_success(exported):
