@@ -17,6 +17,7 @@ from tempfile import TemporaryDirectory
 
 from tests.dependability.commands import COMMANDS, shrink, write_inputs
 from tests.dependability.mishaps import KINDS, digests, faults_after, reset, run
+from tests.dependability.traces import remember_traces
 
 # Loaded once, and not in every forked process.
 WARMED = {
@@ -34,9 +35,13 @@ FOR_LEARNING = (
 )
 
 
-def campaign(name: str, folder: Path, kinds: list[str], moments: int, seed: int) -> int:
+def campaign(
+    name: str, folder: Path, traces: Path, kinds: list[str], moments: int, seed: int
+) -> int:
     for module in WARMED.get(name, FOR_LEARNING).split():
         import_module(module)
+    for trace in traces.iterdir():
+        trace.unlink()
     command, rng, faults = COMMANDS[name], random.Random(f"{seed} {name}"), 0
     reset(command, folder)
     whole = run(command.line.split(), folder)
@@ -69,10 +74,11 @@ def main() -> int:
     asked = flags.parse_args()
     logging.getLogger("onlooker.perception.store").setLevel(logging.ERROR)
     shrink()
-    with TemporaryDirectory() as scratch:
+    with TemporaryDirectory() as scratch, TemporaryDirectory() as traces:
+        remember_traces(Path(traces))
         write_inputs((folder := Path(scratch).resolve()) / "in")
         faults = sum(
-            campaign(name, folder, asked.kinds, asked.moments, asked.seed)
+            campaign(name, folder, Path(traces), asked.kinds, asked.moments, asked.seed)
             for name in asked.commands
         )
     print(f"{faults} faults")

@@ -17,6 +17,9 @@ from tests.promises.make_stored import slide
 
 _TRAINING = "--out out --device cpu --num-envs 16 --episodes 1"
 _BY_THE_CLOCK = ("policy.onnx", "evaluation.json", "reader.safetensors")
+_PARTS = tuple(
+    f"{part}.safetensors" for part in ("generator", "tokeniser", "eyes", "words", "decoder")
+)
 
 COMMANDS = {
     "import": Command("import in/videos --out out"),
@@ -35,6 +38,14 @@ COMMANDS = {
     "train mug": Command(f"train mug --minutes 0.001 {_TRAINING}", "--resume", timed=_BY_THE_CLOCK),
     "train track": Command(
         f"train track --minutes 0.001 {_TRAINING}", "--resume", timed=_BY_THE_CLOCK
+    ),
+    "train errand": Command(
+        f"train g1-kick --minutes 0.001 {_TRAINING}", "--resume", timed=_BY_THE_CLOCK + _PARTS
+    ),
+    "bench": Command(
+        "bench gordon --tasks match-regions --methods sparse --steps 1 --episodes 1 --out out",
+        "--resume",
+        timed=("bench.json", "table.md"),
     ),
 }
 

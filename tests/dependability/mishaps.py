@@ -165,6 +165,7 @@ def _shown_files(folder):
 _OPENERS = {
     ".html": lambda path: path.read_text().rindex("</html>"),
     ".json": lambda path: json.loads(path.read_bytes()),
+    ".md": lambda path: path.read_text().rindex("|\n"),
     ".mp4": lambda path: list(read_video(path)),
     ".npz": lambda path: dict(np.load(path)),
     ".onnx": onnx.checker.check_model,
