@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress, silent
+from onlooker.workflows.names import Learner, Method
 
 if TYPE_CHECKING:
     from onlooker.policies.evaluation import Evaluation
@@ -39,10 +40,6 @@ if TYPE_CHECKING:
 
 Device = Literal["auto", "cpu", "cuda"]
 Robot = Literal["panda", "g1"]
-Method = Literal[
-    "ours", "gordon", "gordon-hand", "graphirl", "xirl", "task", "sparse", "equal-cuts", "no-cuts"
-]
-Learner = Literal["ppo", "sb3-ppo", "sb3-sac"]
 QuatOrder = Literal["wxyz", "xyzw"]
 
 

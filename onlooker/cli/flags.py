@@ -7,6 +7,7 @@ from typing import Annotated
 from tyro.conf import Positional, UseAppendAction, arg
 
 from onlooker import api
+from onlooker.workflows.names import Learner, Method
 
 Seed = Annotated[int, arg(help="Fixes every random choice.")]
 Device = Annotated[api.Device, arg(help="Where to compute.")]
@@ -67,7 +68,7 @@ class Training(Command):
     """Worlds simulated at once, by default as suits the device."""
     episodes: int = 200
     """Episodes in the final evaluation."""
-    learner: api.Learner | None = None
+    learner: Learner | None = None
     """For a taught task: Onlooker's own PPO, as by default, or one of Stable-Baselines3's."""
     steps: Annotated[int | None, arg(metavar="INT")] = None
     """For a taught task: a budget of control steps."""
@@ -86,7 +87,7 @@ class Teach(Training):
     scene: Annotated[Path | None, arg(metavar="FILE")] = None
     """An MJCF file to practise in, in place of the scene that is rebuilt from --demos."""
     rig: Rig = None
-    method: api.Method | None = None
+    method: Method | None = None
     """A baseline's reward in place of ours."""
     variant: Variant = None
     demonstrations: Annotated[int | None, arg(metavar="INT")] = None

@@ -7,7 +7,7 @@ import shutil
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -91,9 +91,14 @@ def folder_contents(folder: Path) -> list[Path]:
     return sorted(folder.glob("[!.]*"))
 
 
-def unused_run_folder(name: str) -> Path:
-    folders = (Path("runs", f"{name}-{number}") for number in count(1))
-    return next(folder for folder in folders if not folder_contents(folder))
+def default_run_folder(name: str, resume: bool = False) -> Path:
+    """`runs/NAME`, then `runs/NAME-2` and so on: the newest to resume, else the first unused."""
+
+    def numbered(number: int) -> Path:
+        return Path("runs", name.replace(":", "-") + ("" if number == 1 else f"-{number}"))
+
+    used = len(list(takewhile(folder_contents, map(numbered, count(1)))))
+    return numbered(max(used, 1) if resume else used + 1)
 
 
 @contextmanager

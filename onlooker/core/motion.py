@@ -25,3 +25,8 @@ class Motion:
     @property
     def seconds(self) -> float:
         return (len(self) - 1) / self.fps
+
+
+def joint_speeds(motion: Motion) -> np.ndarray:
+    """Without sign, from each frame to the next, (T - 1, 29)."""
+    return np.asarray(np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps)

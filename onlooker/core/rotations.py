@@ -1,9 +1,12 @@
 """Rotations in numpy, for computers that have neither torch nor scipy."""
 
 import math
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+Angle = TypeVar("Angle", float, np.ndarray)
 
 
 def matrix_of(quat_wxyz: ArrayLike) -> np.ndarray:
@@ -61,3 +64,8 @@ def mean_turn(angles: ArrayLike, period: float = math.tau) -> float:
     """The mean of angles that are alike after each `period`."""
     phase = np.exp(1j * math.tau / period * np.asarray(angles)).mean()
     return float(np.angle(phase)) * period / math.tau
+
+
+def wrapped(angle: Angle) -> Angle:
+    """The equivalent angle nearest zero."""
+    return (angle + math.pi) % math.tau - math.pi

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any, Generic, Literal, TypeVar
 
+import numpy as np
+
 from onlooker.core.errors import OnlookerError
 
 Space = Literal["3d", "2d"]
@@ -100,6 +102,18 @@ class SceneGraph(Generic[ArrayT]):
         at = (*[slice(None)] * self.times.ndim, columns)
         arrays = {name: getattr(self, name)[at] for name in NODE_FIELDS}
         return replace(self, nodes=tuple(self.nodes[column] for column in columns), **arrays)
+
+
+def joined(graphs: Sequence[SceneGraph[np.ndarray]]) -> SceneGraph[np.ndarray]:
+    """End to end along the leading axis. All have the first one's nodes."""
+    arrays = {name: np.concatenate([getattr(g, name) for g in graphs]) for name in ARRAY_FIELDS}
+    return SceneGraph(graphs[0].nodes, graphs[0].space, **arrays)
+
+
+def as_episodes(frames: Sequence[SceneGraph[Any]]) -> SceneGraph[np.ndarray]:
+    """Batches of worlds, one for each frame, as a graph of (worlds, frames)."""
+    arrays = {name: np.stack([getattr(g, name) for g in frames], 1) for name in ARRAY_FIELDS}
+    return SceneGraph(frames[0].nodes, frames[0].space, **arrays)
 
 
 def has_square_footprint(size: Sequence[float]) -> bool:

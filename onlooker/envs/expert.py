@@ -10,7 +10,7 @@ from torch import Tensor
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig
-from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
+from onlooker.core.scene_graph import SceneGraph, as_episodes
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import downward_quat, yaw_of
 from onlooker.envs.scene import Scene
@@ -131,8 +131,7 @@ def _successful_episodes(simulation: Simulation) -> list[Demonstration]:
         rotations.append(physics.geom_xmat.float())
         successes.append(simulation.task.success(simulation.scene))
         faulty |= simulation.step(script.command(step * simulation.period))
-    arrays = {name: np.stack([getattr(g, name) for g in graphs], 1) for name in ARRAY_FIELDS}
-    episodes = SceneGraph(simulation.nodes, "3d", **arrays)
+    episodes = as_episodes(graphs)
     xpos, xmat = torch.stack(positions, 1).numpy(), torch.stack(rotations, 1).numpy()
     return [
         Demonstration(episodes[world, :length], xpos[world, :length], xmat[world, :length])

@@ -7,18 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
+from onlooker.core.scene_graph import joined
 from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes, Goal
 from onlooker.graph_reward.relations import Relation
 from onlooker.graph_reward.reward import active_relations
 from onlooker.graph_reward.routes import Routes
 from onlooker.graph_reward.tracks import Objects
-
-
-def concatenate(graphs: Sequence[Boxes]) -> Boxes:
-    arrays = {name: np.concatenate([getattr(g, name) for g in graphs]) for name in ARRAY_FIELDS}
-    return SceneGraph(graphs[0].nodes, graphs[0].space, **arrays)
 
 
 def shifted(scenes: Boxes, relation: Relation, shift: np.ndarray) -> Boxes:
@@ -42,7 +37,7 @@ class StageScenes:
         self.routes = Routes(examples, goals, stage, objects)
         self._relations = active_relations(goals, stage)
         self._motions = [example.motion(stage) for example in examples]
-        self._frames = concatenate(self._motions)
+        self._frames = joined(self._motions)
         self._objects, self._rng = objects, rng
         self._free_axes = np.arange(3) < objects.axes
 
@@ -54,17 +49,17 @@ class StageScenes:
             phase = (np.arange(length) + self._rng.random(length)) / length
             frames = np.interp(phase * np.ptp(times), times - times[0], np.arange(len(times)))
             clips.append(self._motions[index][frames.round().astype(int)])
-        return concatenate(clips)
+        return joined(clips)
 
     def at_start(self, count: int) -> Boxes:
         """Scenes with the mover where the demonstrated routes begin."""
-        first = concatenate([motion[:1] for motion in self._motions])
+        first = joined([motion[:1] for motion in self._motions])
         starts, rows = self.routes.points[:, 0], np.arange(count)
         return self._placed(first[rows % len(first)], starts[rows % len(starts)])
 
     def at_goal(self, count: int) -> Boxes:
         """Scenes with the mover at the best of the demonstrated ends."""
-        last = concatenate([motion[-1:] for motion in self._motions])
+        last = joined([motion[-1:] for motion in self._motions])
         ends, rows = self.routes.best_ends, np.arange(count)
         return self._placed(last[rows % len(last)], ends[rows % len(ends)])
 

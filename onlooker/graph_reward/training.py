@@ -13,13 +13,14 @@ import torch
 from torch import Tensor, nn
 
 from onlooker.core.progress import Progress, silent
+from onlooker.core.scene_graph import joined
 from onlooker.graph_reward.discovery import Discovery
 from onlooker.graph_reward.encoder import BOX_FEATURES, WIDTH
 from onlooker.graph_reward.examples import Example
 from onlooker.graph_reward.goals import Boxes
 from onlooker.graph_reward.losses import LossWeights, cycle_loss, distance_loss, ranking_loss
 from onlooker.graph_reward.reward import GraphReward, StageModel, box_tensors
-from onlooker.graph_reward.scenes import StageScenes, concatenate
+from onlooker.graph_reward.scenes import StageScenes
 from onlooker.graph_reward.tracks import Objects
 
 _CLIP_FRAMES = 12
@@ -90,7 +91,7 @@ def refit_reward(
         torch.default_generator.manual_seed(seed)
         pools = _draw_pools(learner, stages, _REFIT)
         probed = [
-            concatenate([drawn(stage, part) for part in parts])
+            joined([drawn(stage, part) for part in parts])
             for stage, *parts in zip(stages, overrated, reached, strict=True)
         ]
         pools["probed"] = _labelled(learner, stages, probed)

@@ -113,6 +113,11 @@ class Episode:
     def has_depth(self) -> bool:
         return (self.path / _DEPTH).is_dir()
 
+    @property
+    def has_pose(self) -> bool:
+        """Whether it is known where its camera stood."""
+        return self.camera is not None and self.camera != self.camera.at_origin()
+
     def depths(self) -> Iterator[NDArray[np.float32]]:
         """Metres for each pixel of each frame, and 0 where there is no reading."""
         if not self.has_depth:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import copy_file, locked_folder, require_empty, unused_run_folder
+from onlooker.core.files import copy_file, default_run_folder, locked_folder, require_empty
 from onlooker.core.progress import Progress, silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_file import read_rig
@@ -55,7 +55,7 @@ def calibrate(
 ) -> CalibrateResult:
     _check(square, views, seed)
     before = read_rig(rig) if rig.exists() else Rig()
-    out = out or unused_run_folder("calibrate")
+    out = out or default_run_folder("calibrate")
     _check_folder(out, sim)
     with locked_folder(out):
         write_pdf(out / _BOARD, square)

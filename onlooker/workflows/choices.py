@@ -1,23 +1,13 @@
 """The ways to teach that flags choose between."""
 
-from typing import Any
+from typing import Any, get_args
 
 from onlooker.core.errors import OnlookerError
 from onlooker.policies.sb3 import check_installed
+from onlooker.workflows.names import Learner, Method
 from onlooker.workflows.training_result import check_steps
 
-METHODS = (
-    "ours",
-    "gordon",
-    "gordon-hand",
-    "graphirl",
-    "xirl",
-    "task",
-    "sparse",
-    "equal-cuts",
-    "no-cuts",
-)
-LEARNERS = ("ppo", "sb3-ppo", "sb3-sac")
+METHODS, LEARNERS = get_args(Method), get_args(Learner)
 
 
 def checked_choices(

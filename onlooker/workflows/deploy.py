@@ -11,7 +11,7 @@ from pkgutil import resolve_name
 from typing import Any
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import locked_output, plain_json, unused_run_folder, write_json
+from onlooker.core.files import default_run_folder, locked_output, plain_json, write_json
 from onlooker.core.progress import Progress, silent
 from onlooker.policies.library import find_generator, find_policy, task_of
 from onlooker.policies.rates import Rate, check_episodes
@@ -69,7 +69,7 @@ def deploy(
         raise OnlookerError(f"--motions is for track, and not for {task}. Drop it.")
     if text is not None and not task.startswith(_ERRAND_PREFIX):
         raise OnlookerError(f"--text is for the G1's errands, and not for {task}. Drop it.")
-    out = out or unused_run_folder(f"deploy-{task}")
+    out = out or default_run_folder(f"deploy-{task}")
     arguments = Arguments(
         out=out.resolve(),
         sim=sim,

@@ -25,7 +25,6 @@ from onlooker.perception.prompts import Prompt
 from onlooker.perception.quality import EpisodeQuality, Verdict, quality_of, worst
 from onlooker.perception.shake import Shake
 from onlooker.perception.smolvlm import DEFAULT_NAMER, Namer, SmolVlm
-from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode, open_episodes
 from onlooker.perception.tracks_csv import write_tracks
 from onlooker.workflows.finding.depth_graphs import depth_graphs, has_depth_and_pose, lifted
@@ -119,7 +118,7 @@ def detect(
         for episode in episodes:
             write_examples(episode.path, found.examples)
         graphs = [tracking.graph for tracking in found.trackings]
-        if not flat and all(map(has_pose, episodes)):
+        if not flat and all(episode.has_pose for episode in episodes):
             graphs = list(map(lifted, episodes, graphs))
         (demos / OBJECTS_FILE).unlink(missing_ok=True)
         views = [(tracking.shake, tracking.hands) for tracking in found.trackings]

@@ -14,7 +14,6 @@ from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.example_file import EXAMPLES, read_examples
 from onlooker.perception.live.things import OBJECTS_FILE, read_things
 from onlooker.perception.solids.graphs import solid_graphs
-from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode
 from onlooker.perception.video import Frame
 from onlooker.runtime.reward import Reward
@@ -50,7 +49,7 @@ class Judge:
         if stored and not episode.has_video:
             return stored
         frames = map(Frame, episode.times, episode.frames())
-        if reward.space == "2d" or not has_pose(episode):
+        if reward.space == "2d" or not episode.has_pose:
             return self.detected(episode.path, frames, on_progress)
         if episode.has_depth and (things := self._run / OBJECTS_FILE).is_file():
             return solid_graphs([episode], read_things(things))[1][0]

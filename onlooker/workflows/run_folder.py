@@ -9,7 +9,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, fields, replace
 from importlib.metadata import distributions
-from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,7 @@ from onlooker.core.errors import OnlookerError
 from onlooker.core.files import (
     LOCK_NAME,
     copy_file,
+    default_run_folder,
     folder_contents,
     is_out_of_room,
     locked_folder,
@@ -113,17 +113,19 @@ def open_run(
     steps: int | None = None,
     motions: Sequence[Path] = (),
     inputs: Mapping[str, Any] | None = None,
+    first_inputs: Mapping[str, Any] | None = None,
     worlds: Mapping[str, int] = DEFAULT_WORLDS,
 ) -> Iterator[tuple[Path, RunConfig]]:
     """Lock a run's folder: an empty one that is set up here, or with `resume` a begun one.
 
-    A new run that is given no `rig` keeps `default_rig`.
+    A new run that is given no `rig` keeps `default_rig`. It keeps `first_inputs` beside `inputs`,
+    and later calls need not agree with those.
     """
     check_seed(seed)
     if num_envs is not None and not _MIN_WORLDS <= num_envs <= _MAX_WORLDS:
         raise OnlookerError(f"--num-envs is {num_envs}. Choose {_MIN_WORLDS} to {_MAX_WORLDS}.")
     device = resolve_device(device)
-    run = _default_folder(str(task), resume) if out is None else Path(out)
+    run = default_run_folder(str(task), resume) if out is None else Path(out)
     demos, reward = (str(path.resolve()) if path else None for path in (demos_from, reward_from))
     motion_files = [str(path.resolve()) for path in motions] or None
 
@@ -163,10 +165,10 @@ def open_run(
         asdict(rig) if rig else None,
         steps,
         motion_files,
-        without_defaults(inputs or {}),
+        without_defaults({**(inputs or {}), **(first_inputs or {})}),
     )
     _require_shareable(config)
-    with locked_output(run, require_empty):
+    with locked_output(run, require_no_run):
         _write_config(run, config)
         try:
             yield run, config
@@ -216,16 +218,6 @@ def copy_episodes(episodes: Sequence[Episode], run: Path) -> None:
         copy_episode(episode, run / DEMOS)
     if (objects := episodes[0].path.parent / OBJECTS_FILE).is_file():
         copy_file(objects, run / DEMOS / OBJECTS_FILE)
-
-
-def _default_folder(task: str, resume: bool) -> Path:
-    """`runs/TASK`, then `runs/TASK-2` and so on: the newest to resume, else the first unused."""
-
-    def numbered(number: int) -> Path:
-        return Path("runs", task.replace(":", "-") + ("" if number == 1 else f"-{number}"))
-
-    used = len(list(takewhile(folder_contents, map(numbered, count(1)))))
-    return numbered(max(used, 1) if resume else used + 1)
 
 
 def read_config(run: Path) -> RunConfig:
@@ -279,7 +271,7 @@ def _require_same(run: Path, config: RunConfig, asked: dict[str, object]) -> Non
             )
 
 
-def require_empty(run: Path) -> None:
+def require_no_run(run: Path) -> None:
     if (run / CONFIG_JSON).exists():
         raise OnlookerError(
             f"{run} already holds a run. Continue it with --resume, or choose another --out."

@@ -163,6 +163,17 @@ def test_a_short_run_makes_every_part_and_resumes(tmp_path):
     assert "it fell" not in onlooker.evaluate(tmp_path / "run", episodes=1).failures
 
 
+def test_a_run_that_died_before_its_settings_keeps_to_its_minutes(tmp_path, monkeypatch):
+    def stop(job, *_):
+        assert job.seconds < 60
+        raise KeyboardInterrupt
+
+    (tmp_path / ".lock").touch()
+    monkeypatch.setattr("onlooker.workflows.errands.train.train_generator", stop)
+    with pytest.raises(KeyboardInterrupt):
+        onlooker.train("g1-kick", out=tmp_path, minutes=1, resume=True, device="cpu")
+
+
 def test_clips_teach_a_base_a_new_move_and_it_keeps_its_errands(tmp_path, photo, monkeypatch):
     monkeypatch.setattr(decoder_training, "_PHASES", {"only": (1, 100, 0.5)})
     monkeypatch.setattr(decoder_training, "_BATCH", 64)

@@ -10,7 +10,7 @@ from torch import Tensor
 from onlooker.core.errors import OnlookerError
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.envs.box_camera import HAND
-from onlooker.envs.maniskill.replay import as_episodes
+from onlooker.envs.maniskill.replay import timed_episodes
 from onlooker.envs.maniskill.simulation import ManiSkillSimulation
 from onlooker.envs.robots.panda import Command
 from onlooker.envs.rotations import downward_quat, wrap, yaw_of
@@ -112,7 +112,7 @@ def demonstrate(env_id: str, seed: int) -> Iterator[SceneGraph[np.ndarray]]:
     while barren < _MAX_BARREN_BATCHES:
         hand = _Hand(simulation)
         SCRIPTS[env_id](hand)
-        episodes, good = as_episodes(hand.seen, simulation.period), simulation.success()
+        episodes, good = timed_episodes(hand.seen, simulation.period), simulation.success()
         barren = 0 if good.any() else barren + 1
         yield from (episodes[world] for world in good.nonzero()[:, 0].tolist())
         simulation.reset()

@@ -1,6 +1,7 @@
 """Scene graphs of episodes that ManiSkill recorded, from their states alone."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -8,7 +9,7 @@ import torch
 from torch import Tensor
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.scene_graph import NODE_FIELDS, SceneGraph
+from onlooker.core.scene_graph import SceneGraph, as_episodes
 from onlooker.envs.maniskill.library import PANDAS
 from onlooker.envs.maniskill.simulation import ManiSkillSimulation
 
@@ -44,14 +45,13 @@ class Replayer:
                 }
             )
             seen.append(simulation.graph())
-        return as_episodes(seen + seen[-1:] * round(_HELD_SECONDS * fps), 1 / fps)[0]
+        return timed_episodes(seen + seen[-1:] * round(_HELD_SECONDS * fps), 1 / fps)[0]
 
 
-def as_episodes(seen: Sequence[SceneGraph[Tensor]], period: float) -> SceneGraph[np.ndarray]:
-    """Batches of worlds, one for each frame, as a graph of (worlds, frames)."""
-    arrays = {name: np.stack([getattr(graph, name) for graph in seen], 1) for name in NODE_FIELDS}
+def timed_episodes(seen: Sequence[SceneGraph[Tensor]], period: float) -> SceneGraph[np.ndarray]:
+    """Of (worlds, frames), a `period` apart."""
     times = np.tile(np.arange(len(seen)) * period, (len(seen[0]), 1))
-    return SceneGraph(seen[0].nodes, "3d", times, **arrays)
+    return replace(as_episodes(seen), times=times)
 
 
 def _widths(states: States) -> dict[str, int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from onlooker.core.errors import OnlookerError
 from onlooker.core.rig import Rig
+from onlooker.core.rotations import wrapped
 
 AREA = ((0.37, -0.16), (0.67, 0.16))
 """The corners, in the base frame, between which a mug's axis stands."""
@@ -54,4 +55,4 @@ def draw_placements(
     approach = -np.sin(lean) * outward - np.cos(lean) * up
     reachable = rig.arm.can_lift(position[:, None] + x * outward + z * up, approach, _REACH_MARGIN)
     yaw = yaws[np.arange(count), reachable.argmax(axis=1)]
-    return Placements(position, np.angle(np.exp(1j * yaw)), 1 - reachable.mean(axis=1))
+    return Placements(position, wrapped(yaw), 1 - reachable.mean(axis=1))

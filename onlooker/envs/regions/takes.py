@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
+from onlooker.core.scene_graph import SceneGraph, as_episodes
 from onlooker.envs.regions.demonstrator import Demonstrator
 from onlooker.envs.regions.picture import pictures
 from onlooker.envs.regions.simulation import RegionsSimulation
@@ -39,8 +39,7 @@ def takes(variant: str | None, seed: int) -> Iterator[Take]:
             simulation.step(demonstrator.action())
             graphs.append(simulation.graph())
             snapshots.append(simulation.snapshot())
-        arrays = {name: np.stack([getattr(g, name) for g in graphs], 1) for name in ARRAY_FIELDS}
-        episodes, rows = SceneGraph(simulation.nodes, "3d", **arrays), torch.stack(snapshots, 1)
+        episodes, rows = as_episodes(graphs), torch.stack(snapshots, 1)
         good = (simulation.success() & ~simulation.spoiled).numpy() & demonstrator.finished
         for world in np.flatnonzero(good):
             yield Take(episodes[world][: lengths[world]], rows[world, : lengths[world]])

@@ -5,6 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
+from onlooker.core.rotations import wrapped
+
 MIN_HEIGHT, MAX_HEIGHT = 0.04, 0.18
 MAX_REACH = 0.075
 """How far a handle may stand out from the body."""
@@ -137,7 +139,7 @@ def _midline(handle: Handle, centre: np.ndarray) -> float:
     for _ in range(2):
         along, across = _turned(x, y, yaw)
         yaw += (quantile(across, 0.03) + quantile(across, 0.97)) / 2 / float(along.mean())
-    return float(np.arctan2(np.sin(yaw), np.cos(yaw)))
+    return wrapped(float(yaw))
 
 
 def _turned(x: np.ndarray, y: np.ndarray, yaw: float) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from scipy import ndimage
 from onlooker.core import panda
 from onlooker.core.rig import Rig
 from onlooker.core.rotations import yaw_of
-from onlooker.core.scene_graph import ARRAY_FIELDS, NodeState, SceneGraph
+from onlooker.core.scene_graph import NodeState, SceneGraph, joined
 from onlooker.perception.live.colours import Palette
 from onlooker.perception.live.fitting import Placement
 from onlooker.perception.live.surfaces import Surfaces, surfaces_in
@@ -59,8 +59,7 @@ def follow(
             graph.center[0, -1], graph.confidence[0, -1] = 0, 0
             graph.state[0, -1] = NodeState.ABSENT
         rows.append(graph)
-    arrays = {name: np.concatenate([getattr(row, name) for row in rows]) for name in ARRAY_FIELDS}
-    graph = SceneGraph(tracker.nodes, "3d", **arrays)
+    graph = joined(rows)
     for node in range(len(things)):
         _bridge_gaps(graph, node)
     return graph

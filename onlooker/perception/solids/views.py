@@ -37,10 +37,6 @@ class View:
         return np.asarray(rays * depth + np.reshape(camera.position, (3, 1, 1)), np.float32)
 
 
-def has_pose(episode: Episode) -> bool:
-    return episode.camera is not None and episode.camera != episode.camera.at_origin()
-
-
 def frames_to_read(episode: Episode) -> list[int]:
     """About ten a second, as a policy sees them, and always the last."""
     slots = np.floor((episode.times - episode.times[0]) * _FRAMES_A_SECOND + 0.5)

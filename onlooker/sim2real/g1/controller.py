@@ -8,7 +8,7 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
-from onlooker.core.rotations import matrix_of
+from onlooker.core.rotations import matrix_of, wrapped
 from onlooker.runtime.blending import heading_of, starting_at
 from onlooker.runtime.tracker import Tracker
 from onlooker.sim2real.g1.balance import Balance
@@ -273,7 +273,7 @@ class Controller:
 def _start_near(clip: Clip, position: np.ndarray, heading: float) -> tuple[np.ndarray, float]:
     place, facing = clip.motion.root_pos[0], float(heading_of(clip.motion.root_quat_wxyz[0]))
     off = np.linalg.norm((place - position)[:2])
-    turn = abs((facing - heading + np.pi) % (2 * np.pi) - np.pi)
+    turn = abs(wrapped(facing - heading))
     if off > _MISPLACED or turn > _MISTURNED:
         raise OnlookerError(
             f"{clip.motion.name} starts {off:.2f} m and {np.degrees(turn):.0f}° from where the "

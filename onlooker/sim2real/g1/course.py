@@ -10,7 +10,8 @@ import numpy as np
 
 from onlooker.core import g1
 from onlooker.core.errors import OnlookerError
-from onlooker.core.motion import Motion
+from onlooker.core.motion import Motion, joint_speeds
+from onlooker.core.rotations import wrapped
 from onlooker.runtime.blending import between_stands, ends_seated, heading_of, starting_at
 from onlooker.runtime.motion_file import read_motion
 from onlooker.runtime.tracker import MOTION_INPUTS, Tracker
@@ -33,7 +34,7 @@ class Clip:
 def open_clip(file: str, tracker: Tracker) -> Clip:
     motion, (low, high) = read_motion(Path(file)), joint_ranges()
     mend = "Mend it with `onlooker retarget`."
-    speeds = np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps
+    speeds = joint_speeds(motion)
     for fault, excess in (
         (
             "past the range",
@@ -106,7 +107,7 @@ class Course:
         """Move the resting pose towards the robot, so that a drifting sensor never twists it."""
         place, quat = self.pose
         facing = float(heading_of(quat))
-        turn = (heading - facing + np.pi) % (2 * np.pi) - np.pi
+        turn = wrapped(heading - facing)
         nearer = place + share * (position - place), facing + share * turn
         if self.clip and self.seated:
             frame = min(self.frame, len(self.clip.motion) - 1)

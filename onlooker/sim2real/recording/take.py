@@ -7,13 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from queue import Full, Queue
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from onlooker.core.camera import Camera
 from onlooker.core.errors import OnlookerError
-from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
+from onlooker.core.scene_graph import SceneGraph, joined
 from onlooker.perception.store import Episode, add_live_episode
 from onlooker.perception.timeline import nearest_frames
 from onlooker.perception.video import Frame, check_length
@@ -131,14 +131,12 @@ class Take:
             (g for g in self._graphs if (g.nodes, g.space) == (last.nodes, last.space)),
             key=lambda graph: graph.times[0],
         )
-        arrays: dict[str, Any] = {
-            name: np.concatenate([getattr(g, name) for g in graphs]) for name in ARRAY_FIELDS
-        }
-        stamps = arrays["times"] - self._stamps[0]
+        seen = joined(graphs)
+        stamps = seen.times - self._stamps[0]
         nearest = nearest_frames(times, stamps)
         near = np.abs(stamps[nearest] - times) <= _GRAPH_APART
         self.without_graph = int((~near).sum())
-        graph = replace(last, **arrays)[nearest]
+        graph = seen[nearest]
         boxes = np.concatenate([graph.center, graph.size, graph.quat_wxyz], -1)
         known = near[:, None] & np.isfinite(boxes.sum(-1) + graph.confidence)
         graph = graph.map(lambda values: np.nan_to_num(values, posinf=0, neginf=0))

@@ -2,13 +2,12 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from onlooker.core.scene_graph import ARRAY_FIELDS, SceneGraph
+from onlooker.core.scene_graph import SceneGraph, joined
 from onlooker.runtime.policy import Policy
 from onlooker.runtime.reward import Reward, missing_objects
 from onlooker.sim2real.panda.half_turn import Attempt
@@ -66,7 +65,7 @@ class RewardFollower(Follower):
         if len(recent) == _REST_FRAMES and max(moved) < _REST_METRES:
             del self._frames[-_REST_FRAMES // 2]
         self._frames.append(graph)
-        judgement = self._reward.judge(_joined(self._frames))
+        judgement = self._reward.judge(joined(self._frames))
         return Standing(float(judgement.progress[-1]), int(judgement.stage[-1]))
 
 
@@ -88,8 +87,3 @@ class PolicyFollower(Follower):
         action = self._attempt.act(graph)
         stage = int(action.stage[0])
         return Standing((stage + float(action.progress[0].clip(0, 1))) / len(self.stages), stage)
-
-
-def _joined(frames: Sequence[SceneGraph[np.ndarray]]) -> SceneGraph[np.ndarray]:
-    arrays = {name: np.concatenate([getattr(f, name) for f in frames]) for name in ARRAY_FIELDS}
-    return SceneGraph(frames[0].nodes, frames[0].space, **arrays)

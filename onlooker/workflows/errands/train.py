@@ -80,11 +80,18 @@ def train_errands(
     check_models(model)
     given = {"clips": clips and str(clips.resolve()), "model": model, "base": _lasting(base)}
     inputs: dict[str, object] = {name: value for name, value in given.items() if value}
-    # The first call's budget sizes the dataset and the lessons.
-    inputs |= {} if resume else {"minutes": minutes or _MINUTES}
     asked = Rig(g1=chosen_motors(rig, _motors_of(base))) if rig else None
     opened = open_run(
-        task, out, resume, seed, device, num_envs, rig=asked, inputs=inputs, worlds=WORLDS
+        task,
+        out,
+        resume,
+        seed,
+        device,
+        num_envs,
+        rig=asked,
+        inputs=inputs,
+        first_inputs={"minutes": minutes or _MINUTES},  # They size the dataset and the lessons.
+        worlds=WORLDS,
     )
     with opened as (run, config):
         policy, generator, kept = run / POLICY_FILE, run / GENERATOR_FILE, config.inputs.get("base")

@@ -15,14 +15,13 @@ from onlooker.perception.live.things import OBJECTS_FILE, read_things, write_thi
 from onlooker.perception.prompts import Prompt
 from onlooker.perception.solids.graphs import solid_graphs
 from onlooker.perception.solids.naming import names_for
-from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import Episode
 
 _LEAST_SHARE_OF_EPISODES = 0.25
 
 
 def has_depth_and_pose(episodes: Sequence[Episode]) -> bool:
-    lacking = [episode for episode in episodes if not (episode.has_depth and has_pose(episode))]
+    lacking = [episode for episode in episodes if not (episode.has_depth and episode.has_pose)]
     if 0 < len(lacking) < len(episodes):
         raise OnlookerError(
             f"{len(lacking)} of {len(episodes)} episodes lack depth or the camera's pose, first "

@@ -12,7 +12,6 @@ from onlooker.core.files import copy_file
 from onlooker.core.progress import Progress
 from onlooker.core.scene_graph import SceneGraph
 from onlooker.perception.solids.grips import with_grips
-from onlooker.perception.solids.views import has_pose
 from onlooker.perception.store import RIG_FILE, Episode, is_demonstrations, open_episodes
 from onlooker.sim2real.seeing.objects import bundled_objects_file
 from onlooker.workflows.finding.depth_graphs import depth_graphs, has_depth_and_pose
@@ -64,7 +63,7 @@ def _detected(
 
 
 def _require_pose(episodes: Sequence[Episode], source: Path) -> None:
-    if unplaced := [episode for episode in episodes if not has_pose(episode)]:
+    if unplaced := [episode for episode in episodes if not episode.has_pose]:
         raise OnlookerError(
             f"A policy needs boxes in the robot's frame, and {unplaced[0].source} does not say "
             "where its camera stood. Import the recordings with --rig, a file from `onlooker "

@@ -17,7 +17,7 @@ from onlooker.envs.rebuilt.shown import Demos
 from onlooker.envs.rebuilt.task import MAX_BYTES, Region, SceneTask, parse_scene
 from onlooker.graph_reward.reward import GraphReward
 from onlooker.perception.live.things import OBJECTS_FILE, Thing, read_things
-from onlooker.perception.solids.views import has_pose, table_height_in, views_of
+from onlooker.perception.solids.views import table_height_in, views_of
 from onlooker.perception.store import Episode
 from onlooker.workflows.run_folder import DEMOS
 
@@ -47,7 +47,7 @@ def things_of(run: Path) -> tuple[Thing, ...]:
 
 def rig_shown(episode: Episode, rig: Rig) -> Rig:
     """The recordings' own camera and table, where the rig has only the simulated ones."""
-    if not has_pose(episode) or episode.camera is None:
+    if not episode.has_pose or episode.camera is None:
         return rig
     if rig.camera == Rig().camera:
         rig = replace(rig, camera=episode.camera)

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import torch
 
 from onlooker.core.errors import OnlookerError
-from onlooker.core.files import locked_folder, read_json, unused_run_folder
+from onlooker.core.files import default_run_folder, locked_folder, read_json
 from onlooker.core.progress import Progress
 from onlooker.policies.devices import resolve_device
 from onlooker.policies.seeds import check_seed
@@ -18,7 +18,7 @@ from onlooker.workflows.run_folder import (
     DEFAULT_WORLDS,
     FORMAT_VERSION,
     TRAINING_JSON,
-    require_empty,
+    require_no_run,
     write_result,
 )
 from onlooker.workflows.speed.maniskill import time_pick_cube
@@ -47,10 +47,10 @@ def bench_gpu(
     check_budget(minutes, episodes)
     check_seed(seed)
     device = resolve_device("cuda" if device == "auto" else device)
-    folder = (out or unused_run_folder(f"bench-{GPU}")).resolve()
+    folder = (out or default_run_folder(f"bench-{GPU}")).resolve()
     flags = ["--device", device, "--seed", str(seed), "--episodes", str(episodes)]
     flags += ["--minutes", str(minutes)] if minutes else []
-    require_empty(folder)
+    require_no_run(folder)
     with locked_folder(folder):
         peers, wholes, loops = _peers(device, seed, progress), [], []
         for command, aim in _AIM_SECONDS.items():

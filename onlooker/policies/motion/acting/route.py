@@ -7,6 +7,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import dijkstra
 
+from onlooker.core.rotations import wrapped
 from onlooker.envs.rooms.things import Thing, clearance
 
 _CELL, _LOW, _HIGH = 0.1, np.array([-0.8, -3.5]), np.array([4.8, 3.5])
@@ -81,7 +82,3 @@ def next_step(pose: np.ndarray, last: np.ndarray, stand: Stand, route: Route) ->
     step[0] = np.clip(step[0], last[0] - _CHANGE, last[0] + _CHANGE)
     step[1] = step[0] * turn / 2 + np.clip(step[1] - step[0] * turn / 2, -_ASIDE, _ASIDE)
     return np.r_[step, turn]
-
-
-def wrapped(angle: float) -> float:
-    return float((angle + np.pi) % (2 * np.pi) - np.pi)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from onlooker.core import g1
-from onlooker.core.motion import Motion
+from onlooker.core.motion import Motion, joint_speeds
 from onlooker.policies.motion.variants import at_frames, warned
 
 _FASTEST_ROOT, _FASTEST_TURN = 12.0, 30.0  # m/s and rad/s.
@@ -64,6 +64,6 @@ def _turn_leaps(motion: Motion) -> np.ndarray:
 
 def _joint_leaps(motion: Motion) -> np.ndarray:
     """Too fast for the motor, and out of the blue: motion that is merely fast is slowed instead."""
-    speeds = np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps
+    speeds = joint_speeds(motion)
     usual = median_filter(speeds, size=(7, 1), mode="mirror")
     return np.asarray(((speeds > g1.MAX_SPEED) & (speeds > 10 * usual)).any(axis=1))

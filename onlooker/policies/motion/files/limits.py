@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d, uniform_filter1d
 
 from onlooker.core import g1
-from onlooker.core.motion import Motion
+from onlooker.core.motion import Motion, joint_speeds
 from onlooker.policies.motion.poses import joint_limits
 from onlooker.policies.motion.variants import at_frames, warned
 
@@ -56,4 +56,4 @@ def slowed_clock(motion: Motion) -> np.ndarray:
 
 def _speed_needs(motion: Motion) -> np.ndarray:
     """(T - 1, 29), in units of each motor's top speed."""
-    return np.asarray(np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps / g1.MAX_SPEED)
+    return np.asarray(joint_speeds(motion) / g1.MAX_SPEED)

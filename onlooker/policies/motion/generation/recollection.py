@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from onlooker.core.rotations import wrapped
 from onlooker.envs.rooms.things import Thing
 from onlooker.policies.motion.generation.eyes.readings import Sighting
 
@@ -64,7 +65,7 @@ def _between(known: Thing, seen: Thing, share: float) -> Thing:
     if known.group != seen.group:
         return known
     mixed = {n: (1 - share) * getattr(known, n) + share * getattr(seen, n) for n in _MEASURES}
-    turn = (seen.yaw - known.yaw + np.pi) % (2 * np.pi) - np.pi
+    turn = wrapped(seen.yaw - known.yaw)
     if abs(turn) > np.pi / 4 and not known.is_round:  # It was seen from another of its sides.
         return replace(known, x=mixed["x"], y=mixed["y"])
     is_round = seen.is_round if share > 0.5 else known.is_round

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from onlooker.core import g1
-from onlooker.core.motion import Motion
+from onlooker.core.motion import Motion, joint_speeds
 from onlooker.policies.motion.human.body import Human
 from onlooker.policies.motion.retargeting import timing
 from onlooker.policies.motion.retargeting.arms import arm_targets, fit_arms, guess_arms
@@ -49,7 +49,7 @@ def retarget_with_times(human: Human) -> tuple[Motion, np.ndarray]:
     for attempt in range(_ATTEMPTS):
         times = timing.slowed(times, excess)
         motion = _fit(timing.at_times(human, times), np.gradient(times) * g1.RATE_HZ)
-        shares = np.abs(np.diff(motion.joint_pos, axis=0)) * g1.RATE_HZ / g1.MAX_SPEED
+        shares = joint_speeds(motion) / g1.MAX_SPEED
         if shares.max() <= 1:
             break
         if attempt == 0:

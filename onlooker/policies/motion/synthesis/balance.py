@@ -6,7 +6,7 @@ from scipy.ndimage import maximum_filter1d, uniform_filter1d
 from scipy.spatial.transform import Rotation
 
 from onlooker.core import g1
-from onlooker.core.motion import Motion
+from onlooker.core.motion import Motion, joint_speeds
 from onlooker.policies.motion.poses import Poses, joint_limits, posed
 from onlooker.policies.motion.synthesis.legs import HIPS, leg_angles, rough_angles
 from onlooker.policies.motion.synthesis.plan import GRAVITY, SIDES, Plan, turned
@@ -93,7 +93,7 @@ def _smooth(values: np.ndarray, frames: int) -> np.ndarray:
 def _is_possible(plan: Plan, motion: Motion, poses: Poses, legs: np.ndarray) -> bool:
     planted = plan.to_swing >= 0
     clipped = motion.joint_pos[:, :12].reshape(legs.shape) != legs
-    speeds = np.abs(np.diff(motion.joint_pos, axis=0)) * motion.fps
+    speeds = joint_speeds(motion)
     return bool(
         not clipped[planted].any()
         and np.abs(poses.key_pos[:, 3:] - plan.ankles())[planted].max() < _TOLERANCE
