@@ -9,8 +9,9 @@ import torch
 from torch import Tensor
 
 from onlooker.core import panda
+from onlooker.policies.manipulation.ledger import DONE
 from onlooker.policies.manipulation.memory import Memory
-from onlooker.policies.manipulation.targets import Target
+from onlooker.policies.manipulation.targets import Target, pick_object
 
 WEIGHTS = {
     "time": 0.3,
@@ -24,6 +25,7 @@ WEIGHTS = {
 }
 _COARSE, _FINE, _TURN = 0.1, 0.02, 0.3
 _SPREADS = 2.0
+_CROWDING, _ROOM_IN_WIDTHS = 0.3, 1.5
 
 
 def stage_reward(before: Memory, after: Memory, target: Target) -> Tensor:
@@ -47,4 +49,13 @@ def stage_reward(before: Memory, after: Memory, target: Target) -> Tensor:
         "jerk": (after.last_action - before.last_action).square().sum(-1),
     }
     total = torch.stack([WEIGHTS[name] * cost for name, cost in costs.items()]).sum(0)
-    return -total / sum(WEIGHTS.values())
+    return -total / sum(WEIGHTS.values()) - _CROWDING * crowding(after, target)
+
+
+def crowding(memory: Memory, target: Target) -> Tensor:
+    """1 right above a look-alike that is done. They share a goal, and would be piled up in it."""
+    mover = pick_object(memory.centers, target.mover)[:, None]
+    apart = (memory.centers - mover)[..., :2].norm(dim=-1)
+    room = _ROOM_IN_WIDTHS * memory.sizes[..., :2].amin(-1)
+    closeness = (1 - apart / room).clamp(min=0)
+    return torch.where(target.peers & (memory.record == DONE), closeness, 0.0).amax(1)

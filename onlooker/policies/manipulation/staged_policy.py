@@ -65,7 +65,10 @@ class StagedPolicy(nn.Module):
         self._keeps_hold = guides[-1].keeps_hold
         self.objects, self.stages = len(reward.track_ids), len(guides)
         self.targets = Targets(
-            reward.stages, guides, dict(zip(reward.track_ids, square, strict=True))
+            reward.stages,
+            guides,
+            dict(zip(reward.track_ids, square, strict=True)),
+            reward.look_alikes,
         )
         self.register_buffer("yaw_period", torch.where(torch.tensor(square), 0.5, 2.0) * math.pi)
         seconds = torch.tensor([APPROACH_SECONDS + 1.5 * guide.motion_seconds for guide in guides])

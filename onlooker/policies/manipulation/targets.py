@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
+from onlooker.core.look_alikes import Groups
 from onlooker.core.stages import Stage
 from onlooker.envs.rotations import turn, wrap
 from onlooker.policies.manipulation.guide import Guide, grip_period
@@ -32,6 +33,8 @@ class Target(NamedTuple):
     opening: Tensor
     spreads: Tensor
     """Among the demonstrations: of the grip, of its heading, and of the mover's last heading."""
+    peers: Tensor
+    """Which objects look like the mover, other than its anchor, (worlds, objects)."""
 
 
 class Targets(nn.Module):
@@ -50,12 +53,17 @@ class Targets(nn.Module):
     goal_yaw: Tensor
     faces: Tensor
     spreads: Tensor
+    peers: Tensor
 
     def __init__(
-        self, stages: Sequence[Stage], guides: Sequence[Guide], square: dict[str, bool]
+        self,
+        stages: Sequence[Stage],
+        guides: Sequence[Guide],
+        square: dict[str, bool],
+        look_alikes: Groups,
     ) -> None:
         super().__init__()
-        order = list(square)
+        order, kind = list(square), {name: group for group in look_alikes for name in group}
         columns: dict[str, Any] = {
             "mover": [order.index(stage.mover) for stage in stages],
             "anchor": [order.index(stage.anchor or stage.mover) for stage in stages],
@@ -63,6 +71,10 @@ class Targets(nn.Module):
             "turns_with_anchor": [float(not square.get(s.anchor or "", True)) for s in stages],
             "square": [square[stage.mover] for stage in stages],
             "period": [grip_period(square[stage.mover]) for stage in stages],
+            "peers": [
+                [n in kind.get(s.mover, ()) and n not in (s.mover, s.anchor) for n in order]
+                for s in stages
+            ],
             "faces": [float(math.isfinite(guide.goal_yaw_spread)) for guide in guides],
             "spreads": [
                 (g.grip_spread, g.grip_yaw_spread, min(g.goal_yaw_spread, 1)) for g in guides
@@ -103,6 +115,7 @@ class Targets(nn.Module):
             to_goal_yaw=to_goal_yaw * self.faces[stage],
             opening=self.opening[stage],
             spreads=self.spreads[stage],
+            peers=self.peers[stage],
         )
 
 
