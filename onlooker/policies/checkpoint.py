@@ -1,6 +1,8 @@
 """A whole training state in one safetensors file."""
 
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +60,15 @@ def load_checkpoint(
             "or choose another --out."
         )
     return parts, notes
+
+
+@contextmanager
+def restoring(path: Path) -> Iterator[None]:
+    """Round the use of a checkpoint's contents, which may be another training's."""
+    try:
+        yield
+    except (*MALFORMED, RuntimeError) as error:
+        raise OnlookerError(f"{path} does not fit this run ({error!r}). {_REMEDY}") from error
 
 
 def optimizer_tensors(optimizer: Optimizer) -> dict[str, Tensor]:

@@ -1,4 +1,4 @@
-"""Small networks with several heads, evaluated in one batched product."""
+"""Small networks with one independent copy per head, evaluated in one batched product."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,22 +22,19 @@ def seeded(seed: int) -> Iterator[None]:
 
 
 class HeadedMlp(nn.Module):
-    """Heads share the weights and have their own biases, so a later stage gains from the first."""
-
     def __init__(self, heads: int, widths: tuple[int, ...], output_gain: float) -> None:
         super().__init__()
         self.weights, self.biases = nn.ParameterList(), nn.ParameterList()
         gains = [2**0.5] * (len(widths) - 2) + [output_gain]
         for (inputs, outputs), gain in zip(pairwise(widths), gains, strict=True):
-            weight = nn.init.orthogonal_(torch.empty(inputs, outputs), gain)
-            self.weights.append(nn.Parameter(weight[None]))
+            copies = [nn.init.orthogonal_(torch.empty(inputs, outputs), gain) for _ in range(heads)]
+            self.weights.append(nn.Parameter(torch.stack(copies)))
             self.biases.append(nn.Parameter(torch.zeros(heads, 1, outputs)))
 
     def forward(self, values: Tensor) -> Tensor:
         """(heads, batch, inputs) to (heads, batch, outputs)."""
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = nn.functional.silu(values) if layer else values
-            values = torch.baddbmm(bias, values, weight.expand(len(bias), -1, -1))
+            values = torch.baddbmm(bias, nn.functional.silu(values) if layer else values, weight)
         return values
 
 

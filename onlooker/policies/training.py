@@ -19,7 +19,7 @@ from torch.utils.tensorboard import SummaryWriter
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.policies import team
-from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
+from onlooker.policies.checkpoint import Parts, load_checkpoint, restoring, save_checkpoint
 from onlooker.policies.networks import ActorCritic
 from onlooker.policies.ppo import Environment, Ppo, PpoSettings
 from onlooker.policies.seeds import follower_seed
@@ -82,13 +82,9 @@ class Schedule:
     cool_down: int = 80
     max_iterations: int = 2000
 
-    def cooling(self, mastered_at: int | None) -> int:
-        """Over how many iterations the rate falls. What was quick to learn is quick to polish."""
-        return min(self.cool_down, math.ceil(mastered_at / 2)) if mastered_at else self.cool_down
-
-    def rate_scale(self, made: int, left: int, mastered_at: int | None = None) -> float:
+    def rate_scale(self, made: int, left: int) -> float:
         """However short the budget, its first quarter is at the full rate."""
-        return min(left / min(self.cooling(mastered_at), 0.75 * (made + left)), 1.0)
+        return min(left / min(self.cool_down, 0.75 * (made + left)), 1.0)
 
 
 @dataclass
@@ -125,7 +121,7 @@ class Trainer:
         schedule, mastered_at = self._schedule, self.record.mastered_at
         if mastered_at is None:
             return schedule.max_iterations
-        return min(mastered_at + schedule.cooling(mastered_at), schedule.max_iterations)
+        return min(mastered_at + schedule.cool_down, schedule.max_iterations)
 
     def train(self, seconds: float, progress: Progress) -> None:
         """Train for at most `seconds` more. A kill loses the work since the last save."""
@@ -150,8 +146,7 @@ class Trainer:
             left, may_go_on = team.least(affordable, not (interrupted or caught))
             if left < 1 or not may_go_on:
                 return bool(may_go_on)
-            scale = self._schedule.rate_scale(len(record.history), left, record.mastered_at)
-            entry = self._iterate(scale)
+            entry = self._iterate(self._schedule.rate_scale(len(record.history), left))
             record.seconds = entry["seconds"] = earlier + time.monotonic() - started
             if log:
                 _log(log, entry, self._lesson.parts)
@@ -224,8 +219,7 @@ class Trainer:
         if self.record.mastered_at is None and self._schedule.mastery <= 1:
             # A guess: the parts still to master will take as long as those before them.
             mastered = max(sum(rates) / len(rates), 0.1)
-            to_master = round(max(made, 30) * (1 - mastered) / mastered)
-            left = min(left, to_master + self._schedule.cooling(made + to_master))
+            left = min(left, max(made, 30) * (1 - mastered) / mastered + self._schedule.cool_down)
         speed = self.record.steps / self.record.seconds
         note = f"done {' '.join(f'{rate:.0%}' for rate in rates)}, {speed:,.0f} steps/s"
         progress("train", made / (made + left), note)
@@ -243,7 +237,12 @@ class Trainer:
         save_checkpoint(self._run / CHECKPOINT_FILE, parts, notes)
 
     def _load(self) -> None:
-        parts, notes = load_checkpoint(self._run / CHECKPOINT_FILE, self._lesson.feature_layout)
+        path = self._run / CHECKPOINT_FILE
+        parts, notes = load_checkpoint(path, self._lesson.feature_layout)
+        with restoring(path):
+            self._restore(parts, notes)
+
+    def _restore(self, parts: Parts, notes: dict[str, Any]) -> None:
         self._lesson.model.load_state_dict(parts["policy"])
         self._learner.load_optimizer_state(parts.get("optimizer", {}))
         practice = {name: part.to(self._worlds.device) for name, part in parts["practice"].items()}

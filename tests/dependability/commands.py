@@ -17,9 +17,8 @@ from tests.promises.make_stored import slide
 
 _TRAINING = "--out out --device cpu --num-envs 16 --episodes 1"
 _BY_THE_CLOCK = ("policy.onnx", "evaluation.json", "reader.safetensors")
-_PARTS = tuple(
-    f"{part}.safetensors" for part in ("generator", "tokeniser", "eyes", "words", "decoder")
-)
+_PARTS = "generator tokeniser eyes-finder eyes-gauge words decoder-errands decoder-general"
+_TIMED_PARTS = tuple(f"{part}.safetensors" for part in _PARTS.split())
 
 COMMANDS = {
     "import": Command("import in/videos --out out"),
@@ -40,7 +39,7 @@ COMMANDS = {
         f"train track --minutes 0.001 {_TRAINING}", "--resume", timed=_BY_THE_CLOCK
     ),
     "train errand": Command(
-        f"train g1-kick --minutes 0.001 {_TRAINING}", "--resume", timed=_BY_THE_CLOCK + _PARTS
+        f"train g1-kick --minutes 0.001 {_TRAINING}", "--resume", timed=_BY_THE_CLOCK + _TIMED_PARTS
     ),
     "bench": Command(
         "bench gordon --tasks match-regions --methods sparse --steps 1 --episodes 1 --out out",

@@ -38,18 +38,22 @@ def test_an_object_comes_to_rest_before_a_camera_without_depth_noise(depth):
     assert (memory.settled > 0.9).all()
 
 
-@pytest.mark.parametrize(("anchor", "above"), [("red bin", 1.0), ("item 1", 0.0)])
-def test_a_look_alike_is_kept_off_one_that_is_done_unless_it_belongs_on_it(anchor, above):
+@pytest.mark.parametrize(
+    ("anchor", "raised", "above"), [("red bin", 0, 1), ("item 1", 0, 0), ("red bin", 0.035, 0)]
+)
+def test_a_look_alike_is_kept_off_one_that_is_done_unless_it_belongs_on_it(anchor, raised, above):
     reward, items = AlwaysDone(), ("item 1", "item 2", "item 3")
     reward.track_ids, reward.look_alikes = ("red bin", *items), (items,)
-    reward.stages = (Stage("item 2", anchor),)
+    reward.stages = (Stage("item 1", "red bin"), Stage("item 2", anchor))
+    reward.beyond_goals = lambda center, _: torch.zeros(len(center), 2)
     shown = Simulation(make_task("empty-container"), 4).graph().map(torch.Tensor.numpy)
-    policy = build_policy(reward, [(shown, [Segment(0, 0, 4, 4)])], Rig(), seed=0)
+    shown.center[:, shown.index("item 2"), 2] += raised
+    policy = build_policy(reward, [(shown, [Segment(0, 0, 4, 4)] * 2)], Rig(), seed=0)
     memory = policy.recall(torch.zeros(4, policy.width))
     memory.sizes[:], memory.record[:, :2], memory.centers[:, 3, 0] = 0.04, DONE, 0.2
     # Above the one that is done, half its room away, clear of it, and above the one that waits.
     memory.centers[:, 2] = torch.tensor([[x, 0, 0.1] for x in (0, 0.03, 0.07, 0.2)])
-    target = policy.targets(memory)
+    target = policy.targets(replace(memory, stage=torch.ones(4)))
     assert crowding(memory, target).tolist() == pytest.approx([above, above / 2, 0, 0])
     none_done = replace(memory, record=0 * memory.record)
     lost = stage_reward(memory, none_done, target) - stage_reward(memory, memory, target)

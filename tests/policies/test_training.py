@@ -82,6 +82,14 @@ def test_a_checkpoint_for_other_observations_is_refused_by_name(tmp_path, layout
         load_checkpoint(tmp_path / CHECKPOINT_FILE, layout)
 
 
+@pytest.mark.parametrize("parts", [{}, {"policy": {"log_std": torch.ones(1)}}])
+def test_a_checkpoint_of_other_networks_is_refused(new_policy, tmp_path, parts):
+    policy = new_policy()
+    save_checkpoint(tmp_path / CHECKPOINT_FILE, parts, {"layout": policy.feature_layout})
+    with pytest.raises(OnlookerError, match="does not fit this run"):
+        new_trainer(policy, tmp_path, 16, 1)
+
+
 def test_a_damaged_checkpoint_is_refused(tmp_path):
     (tmp_path / CHECKPOINT_FILE).write_bytes(b"half a file")
     with pytest.raises(OnlookerError, match=CHECKPOINT_FILE):
@@ -107,21 +115,6 @@ def test_a_world_that_blows_up_is_left_out_and_restarted(new_policy):
 @pytest.mark.parametrize(("made", "left", "scale"), [(0, 40, 1), (25, 15, 0.5), (900, 250, 0.5)])
 def test_a_short_budget_still_starts_at_the_full_rate(made, left, scale):
     assert Schedule(cool_down=500).rate_scale(made, left) == scale
-
-
-@pytest.mark.parametrize(("mastered_at", "cooling"), [(20, 10), (200, 30)])
-def test_cooling_takes_half_as_long_as_mastery_did_up_to_a_limit(
-    new_policy, tmp_path, mastered_at, cooling
-):
-    practice, scales = Practice(new_policy(), Simulation(make_task("drawer"), 16)), []
-    practice.review = lambda: ([300 * (len(scales) >= mastered_at)] * 3, [300] * 3)
-    learner = SimpleNamespace(
-        rollout_steps=1,
-        iterate=lambda scale: scales.append(scale) or torch.zeros(3),
-        optimizer_state=dict,
-    )
-    Trainer(practice, tmp_path, Schedule(cool_down=30), learner).train(math.inf, silent)
-    assert scales == [1] * mastered_at + [left / cooling for left in range(cooling, 0, -1)]
 
 
 def test_a_slow_first_iteration_neither_ends_the_run_nor_cools_it(

@@ -5,8 +5,10 @@ new sample to stored/ beside the old. Never make an old one again.
 """
 
 import json
+import math
 import sys
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import onnx
@@ -18,6 +20,7 @@ from safetensors.numpy import load_file
 import onlooker
 from onlooker.core import g1
 from onlooker.core.motion import Motion
+from onlooker.core.progress import silent
 from onlooker.core.rig import Rig
 from onlooker.core.rig_update import update_rig
 from onlooker.core.scene_graph import Node, SceneGraph
@@ -28,12 +31,14 @@ from onlooker.perception.store import add_episode, open_episodes
 from onlooker.policies.checkpoint import save_checkpoint
 from onlooker.policies.motion.files import save_motion
 from onlooker.policies.motion.poses import posed
+from onlooker.policies.training import CHECKPOINT_FILE
 from onlooker.sim2real.recording.bag import BagWriter
 from onlooker.sim2real.recording.tally import Tally
 from onlooker.sim2real.seeing.calibration.views import Lens, Sitting, View, write_sitting
 from onlooker.workflows.reward import fit_reward
 from onlooker.workflows.run_folder import open_run
 from tests.envs.rebuilt.test_building import TRAY, demos_of, into_tray, rebuilt
+from tests.promises.trainers import TRAININGS, lesson_and_trainer
 
 CAMERA = Rig().camera.scaled(0.05)
 RED = (200, 30, 30)
@@ -101,13 +106,24 @@ def policies(folder):
         onnx.save(tiny, folder / f"{name}-policy.onnx")
 
 
-def generator(folder):
-    """The bundled one's metadata, and its tensors' types and shapes. The format fixes 8 MB."""
-    path = Path(onlooker.__file__).parent / "policies/bundled/generator.safetensors"
+def write_layout(path, out):
+    """Metadata, and the tensors' types and shapes. The tensors themselves take megabytes."""
     with safe_open(path, "np") as file:
         metadata, tensors = file.metadata(), load_file(path)
     rows = [metadata, *([name, str(x.dtype), x.shape] for name, x in sorted(tensors.items()))]
-    (folder / "generator-layout.jsonl").write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+    out.write_text("".join(f"{json.dumps(row)}\n" for row in rows))
+
+
+def generator(folder):
+    path = Path(onlooker.__file__).parent / "policies/bundled/generator.safetensors"
+    write_layout(path, folder / "generator-layout.jsonl")
+
+
+def trainings(folder):
+    for name in TRAININGS:
+        with TemporaryDirectory() as run:
+            lesson_and_trainer(name, Path(run))[1].train(math.inf, silent)
+            write_layout(Path(run, CHECKPOINT_FILE), folder / f"{name}-checkpoint-layout.jsonl")
 
 
 def motion(folder):
@@ -154,6 +170,7 @@ if __name__ == "__main__":
     folder, *chosen = sys.argv[1:]
     Path(folder).mkdir(parents=True, exist_ok=True)
     of_the_g1 = (generator, motion, clips)
-    for make in (demos, run, checkpoint, policies, rig, scene, deployment, views, *of_the_g1):
+    of_runs = (run, checkpoint, trainings, policies)
+    for make in (demos, *of_runs, rig, scene, deployment, views, *of_the_g1):
         if make.__name__ in chosen or not chosen:
             make(Path(folder))

@@ -19,6 +19,9 @@ import yaml
 import onlooker
 import onlooker.envs
 from onlooker.cli import main
+from onlooker.sim2real.g1 import topics
+from onlooker.sim2real.g1.console import REQUESTS
+from onlooker.sim2real.g1.errands import topics as errand_topics
 
 ROOT = Path(onlooker.__file__).parents[1]
 REQUIRED = " is required"
@@ -27,20 +30,32 @@ NAMES = {
     "core.rig": "Rig mug_rig",
     "core.rig_file": "read_rig",
     "core.scene_graph": "SceneGraph Node NodeState",
+    "envs.expert": "Script",
     "envs.isaac_gym": "IsaacGymScenes Part Hand read_rows read_origins",
-    "envs.task": "Task TaskObject",
+    "envs.rotations": "turn wrap",
+    "envs.scene": "Scene",
+    "envs.task": "Task TaskObject WrittenStep",
+    "envs.tasks.parts": "block container stand any_yaw beside shuffled pose lies_in at_rest "
+    "carrying",
+    "perception.store": "add_episode",
     "policies.grasping.driver": "MugPolicy Attempt MugAction",
     "policies.sb3.task_env": "TaskVecEnv",
     "policies.wrappers": "LearnedReward VectorLearnedReward ObjectBox",
     "runtime.boxes": "graph_of_boxes",
-    "runtime.following": "StageFollower",
+    "runtime.following": "StageFollower Standing",
+    "runtime.motion_file": "read_motion",
     "runtime.policy": "Policy Action",
     "runtime.reward": "Reward Judgement",
     "runtime.tracker": "Tracker Playback",
     "workflows.sb3": "PracticeVecEnv",
 }
 
-_ONLY_RETURNED = ("Action", "Attempt", "Judgement", "MugAction", "Playback")
+_ONLY_RETURNED = "Action Attempt Judgement MugAction Playback Scene Script Standing"
+_SET_ON_INSTANCES = {"Policy": "rate_hz", "MugPolicy": "rig", "Tracker": "rate_hz joint_names"}
+# Other modules of Onlooker call these, and the manual shows none.
+_INTERNAL = """Attempt.act_on Attempt.window Playback.look_ahead Reward.namings Script.command
+    Task.has_true_test Task.spec Tracker.run"""
+_PLANNING = "PLAN ROUTE MAKE CONFIRM DISCARD"
 
 
 def facts():
@@ -75,11 +90,11 @@ def json_keys():
     for name, entry in main.COMMANDS.items():
         for kind in re.findall(r"\w+", entry.function.__annotations__["return"]):
             result = getattr(import_module(results[kind]), kind)
-            yield from _keys(f"onlooker {name}: prints ", result)
+            yield from _keys(f"onlooker {name}: prints ", result, name != "teach")
 
 
-def _keys(prefix, result):
-    for kind in (result, *result.__subclasses__()):
+def _keys(prefix, result, or_subclass=True):
+    for kind in (result, *result.__subclasses__() * or_subclass):
         for field in dataclasses.fields(kind):
             yield prefix + field.name
             for word in re.findall(r"\w+", str(field.type)):
@@ -117,9 +132,14 @@ def _public(name, thing):
             if parameter.kind != parameter.KEYWORD_ONLY:
                 yield f"{argument} is argument {place}"
     elif inspect.isclass(thing):
-        is_built = thing.__name__ not in _ONLY_RETURNED
-        yield from (f"{name}.{key}" for key in getattr(thing, "__dataclass_fields__", ()))
+        is_built = thing.__name__ not in _ONLY_RETURNED.split()
+        declared = [*getattr(thing, "__dataclass_fields__", ()), *inspect.get_annotations(thing)]
+        for key in _SET_ON_INSTANCES.get(thing.__name__, "").split():
+            declared += [key] * bool(re.search(rf"self\.{key}\b.* = ", inspect.getsource(thing)))
+        yield from (f"{name}.{key}" for key in declared if not key.startswith("_"))
         for member, value in vars(thing).items():
+            if f"{thing.__name__}.{member}" in _INTERNAL.split():
+                continue
             if (member == "__init__" and is_built) or not member.startswith("_"):
                 yield from _public(f"{name}.{member}", getattr(value, "__func__", value))
 
@@ -139,10 +159,12 @@ def ros_names():
     for file in ROOT.glob("launch/*.yaml"):
         for node, section in yaml.safe_load(file.read_text()).items():
             yield from (f"{file.name}: {node} {name}" for name in section["ros__parameters"])
+    yield from (f"ROS: {topics.service(request)}" for request in REQUESTS)
+    yield from (f"ROS: {getattr(errand_topics, name)}" for name in _PLANNING.split())
     source = "".join(path.read_text() for path in ROOT.glob("onlooker/sim2real/**/*.py"))
     manual = "".join(path.read_text() for path in ROOT.glob("docs/*.md"))
     for name in re.findall(r'"(/onlooker/[\w/]+)"', source):
-        if f"`{name}`" in manual:
+        if re.search(rf"[` ]{name}[` ]", manual):
             yield f"ROS: {name}"
 
 

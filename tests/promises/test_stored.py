@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from safetensors.numpy import save_file
 
 from onlooker.core import g1
@@ -32,9 +33,15 @@ from onlooker.sim2real.seeing.calibration.views import read_sitting
 from onlooker.workflows.own_task.scene import read_scene
 from onlooker.workflows.reward import episodes_of, load_reward
 from onlooker.workflows.run_folder import open_run
+from tests.promises.trainers import TRAININGS, lesson_and_trainer
 
 STORED = Path(__file__).with_name("stored")
 RED = (200, 30, 30)
+
+
+def zeros_of(name):
+    metadata, *layout = map(json.loads, (STORED / f"{name}-layout.jsonl").read_text().splitlines())
+    return metadata, {name: np.zeros(shape, kind) for name, kind, shape in layout}
 
 
 def test_demonstrations():
@@ -59,6 +66,16 @@ def test_a_runs_settings_and_checkpoint(tmp_path):
         assert rig_from_dict(config.rig).camera.width == 640
     parts, notes = load_checkpoint(STORED / "checkpoint.safetensors", [("hand", 3)])
     assert (parts["policy"]["w"].tolist(), notes["record"]) == ([0, 1, 2], {"steps": 64})
+
+
+@pytest.mark.parametrize("name", TRAININGS)
+def test_a_checkpoint_of_the_stored_layout_resumes(name, tmp_path):
+    metadata, tensors = zeros_of(f"{name}-checkpoint")
+    tensors["random/cpu"] = torch.Generator().get_state().numpy()
+    save_file(tensors, tmp_path / "checkpoint.safetensors", metadata)
+    lesson, trainer = lesson_and_trainer(name, tmp_path)
+    assert len(trainer.record.history) == 1
+    assert not any(weights.any() for weights in lesson.model.parameters())
 
 
 def test_a_reward_judges_as_it_did_from_its_weights_and_its_export():
@@ -96,9 +113,7 @@ def test_a_tracker_follows_a_motion(read):
 
 def test_a_generator_of_the_stored_layout_opens_without_pretrained_models(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "transformers", None)
-    lines = (STORED / "generator-layout.jsonl").read_text().splitlines()
-    metadata, *layout = map(json.loads, lines)
-    tensors = {name: np.zeros(shape, kind) for name, kind, shape in layout}
+    metadata, tensors = zeros_of("generator")
     entries = tensors["words/lexicon.entries"]
     entries[:] = list(b'{"kick": [7]}'.ljust(len(entries)))
     save_file(tensors, tmp_path / "generator.safetensors", metadata)

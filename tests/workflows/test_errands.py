@@ -152,7 +152,7 @@ def test_a_short_run_makes_every_part_and_resumes(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         onlooker.train("g1-kick", minutes=0.1, progress=interrupt, **options)
     tokeniser = (tmp_path / "run" / "parts" / "tokeniser.safetensors").read_bytes()
-    result = onlooker.train("g1-kick", minutes=0.01, resume=True, **options)
+    result = onlooker.train("g1-kick", minutes=1e-9, resume=True, **options)
     assert (tmp_path / "run" / "parts" / "tokeniser.safetensors").read_bytes() == tokeniser
     assert result.steps > 0
     assert "Root after 5 s" in result.report.read_text("utf-8")

@@ -82,7 +82,7 @@ def test_a_short_run_keeps_its_rig_and_resumes(tmp_path, few_mugs):
         if "steps/s" in note:
             raise KeyboardInterrupt
 
-    settings = {"out": run, "minutes": 0.02, "num_envs": 16, "episodes": 1, "device": "cpu"}
+    settings = {"out": run, "minutes": 1e-9, "num_envs": 16, "episodes": 1, "device": "cpu"}
     with pytest.raises(KeyboardInterrupt):
         onlooker.train("mug", rig=rig, **settings, progress=interrupt)
     (tmp_path / "other.toml").write_text("table_height = 0.01")
@@ -92,7 +92,7 @@ def test_a_short_run_keeps_its_rig_and_resumes(tmp_path, few_mugs):
         onlooker.teach(out=run, resume=True)
 
     result = onlooker.train("mug", resume=True, **settings)
-    assert result.steps >= 2 * 16 * 16 and result.success_rate == 0
+    assert result.steps == 2 * 16 * 16 and result.success_rate == 0
     assert MugPolicy(result.policy).rig.table_height == 0.04
     assert json.loads((run / "evaluation.json").read_text())["inverted"] is None
     assert "Over the table" in result.report.read_text()

@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from numpy.typing import ArrayLike
 
-from onlooker.core.rotations import mean_turn
+from onlooker.core.rotations import mean_turn, wrapped
 from onlooker.core.stages import Stage
 from onlooker.envs.rebuilt.joints import Joint, joint_of
 from onlooker.envs.rebuilt.shapes import WALL, Box, Shape, shapes_of, support_of
@@ -150,7 +150,7 @@ def _turned_as_its_part(
 def _spread(starts: np.ndarray, height: float) -> list[float]:
     """N even draws leave a gap of about 1 / (N - 1) of their range beyond each end."""
     starts, usual = starts.copy(), mean_turn(starts[:, 3])
-    starts[:, 3] = usual + (starts[:, 3] - usual + math.pi) % math.tau - math.pi
+    starts[:, 3] = usual + wrapped(starts[:, 3] - usual)
     beyond = np.ptp(starts, axis=0) / max(len(starts) - 1, 4)
     x, y, _, yaw = np.stack([starts.min(0) - beyond, starts.max(0) + beyond], 1).tolist()
     return [*x, *y, height, *yaw]

@@ -9,7 +9,7 @@ import torch
 from onlooker.core.errors import OnlookerError
 from onlooker.core.progress import Progress
 from onlooker.core.rig import Rig
-from onlooker.policies.checkpoint import load_checkpoint, save_checkpoint
+from onlooker.policies.checkpoint import load_checkpoint, restoring, save_checkpoint
 from onlooker.policies.grasping.control import Frames
 from onlooker.policies.grasping.reader import TARGETS, GripReader, fit_reader
 from onlooker.policies.grasping.sightings import VIEWS_PER_SIGHTING, Examples, sight_mugs
@@ -41,9 +41,10 @@ def distil_reader(
         reader = GripReader(view_for(frames))
     if path.exists():
         parts, notes = load_checkpoint(path, _LAYOUT)
-        if notes["whole"] or seconds < 1.5 * notes["seconds"]:
-            reader.load_state_dict(parts["reader"])
-            return reader
+        with restoring(path):
+            if notes["whole"] or seconds < 1.5 * notes["seconds"]:
+                reader.load_state_dict(parts["reader"])
+                return reader
     deadline = time.monotonic() + seconds
     examples, all_seen = _collect(round(effort * MUGS), rig, frames, seed, seconds / 2, progress)
     views, inverted, targets = (torch.from_numpy(part).to(device) for part in examples)

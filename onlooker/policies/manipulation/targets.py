@@ -15,6 +15,7 @@ from onlooker.policies.manipulation.memory import Memory
 
 # Of two equivalent grips, the hand keeps the one that it is turning to, within this margin.
 _GRIP_LOYALTY = 0.2
+_LEVEL_WITHIN = 0.01
 _COPIED = ("grip_point", "grip_swing", "grip_yaw", "usual_yaw", "opening", "goal", "goal_yaw")
 
 
@@ -34,7 +35,7 @@ class Target(NamedTuple):
     spreads: Tensor
     """Among the demonstrations: of the grip, of its heading, and of the mover's last heading."""
     peers: Tensor
-    """Which objects look like the mover, other than its anchor, (worlds, objects)."""
+    """Which look-alikes of the mover belong beside it, (worlds, objects)."""
 
 
 class Targets(nn.Module):
@@ -63,7 +64,7 @@ class Targets(nn.Module):
         look_alikes: Groups,
     ) -> None:
         super().__init__()
-        order, kind = list(square), {name: group for group in look_alikes for name in group}
+        order = list(square)
         columns: dict[str, Any] = {
             "mover": [order.index(stage.mover) for stage in stages],
             "anchor": [order.index(stage.anchor or stage.mover) for stage in stages],
@@ -72,8 +73,7 @@ class Targets(nn.Module):
             "square": [square[stage.mover] for stage in stages],
             "period": [grip_period(square[stage.mover]) for stage in stages],
             "peers": [
-                [n in kind.get(s.mover, ()) and n not in (s.mover, s.anchor) for n in order]
-                for s in stages
+                [name in own for name in order] for own in _peers(stages, guides, look_alikes)
             ],
             "faces": [float(math.isfinite(guide.goal_yaw_spread)) for guide in guides],
             "spreads": [
@@ -117,6 +117,23 @@ class Targets(nn.Module):
             spreads=self.spreads[stage],
             peers=self.peers[stage],
         )
+
+
+def _peers(stages: Sequence[Stage], guides: Sequence[Guide], look_alikes: Groups) -> list[set[str]]:
+    """For each stage, the look-alikes that end at its anchor and at its height: not in a tower."""
+    kind = {name: group for group in look_alikes for name in group}
+    ends = [(stage, guide.goal[2]) for stage, guide in zip(stages, guides, strict=True)]
+    return [
+        {
+            other.mover
+            for other, other_height in ends
+            if other.mover != stage.mover
+            and other.mover in kind.get(stage.mover, ())
+            and other.anchor == stage.anchor
+            and abs(other_height - height) < _LEVEL_WITHIN
+        }
+        for stage, height in ends
+    ]
 
 
 def pick_object(per_object: Tensor, index: Tensor) -> Tensor:

@@ -143,7 +143,7 @@ def test_training_teaches_it_to_see_its_pictures_and_is_not_repeated(tmp_path, m
 
 
 def test_a_short_job_scales_its_pictures_and_steps_to_the_time(tmp_path):
-    job = Job("eyes", tmp_path / "eyes.safetensors", seconds=0.5)
+    job = Job("eyes", tmp_path / "eyes.safetensors", seconds=0.02)
     train_eyes(job)
     for part in ("finder", "gauge"):
         notes = load_checkpoint(job.part(part, 1).checkpoint)[1]

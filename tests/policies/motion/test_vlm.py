@@ -228,7 +228,7 @@ def test_pictures_are_rendered_once_and_only_as_time_and_memory_allow(
         return calls
 
     assert sorted(rendered("all", 10, steps=10)) == list(range(10))
-    assert len(rendered("hurried", 1000, steps=10**6, seconds=1e-3)) == 8
+    assert len(rendered("hurried", 1000, steps=10**6, seconds=1e-9)) == 8
     assert load_checkpoint(tmp_path / "hurried-scenes.safetensors")[1]["done"] == 1
     monkeypatch.setattr(training, "_CACHE_BYTES", 0)
     assert len(rendered("cramped", 2, steps=2)) > 16

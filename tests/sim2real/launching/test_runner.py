@@ -164,7 +164,7 @@ def test_no_rehearsal_starts_without_isolation(tmp_path, journal, monkeypatch):
 
 
 def test_a_node_that_will_not_stop_is_killed(tmp_path, journal, monkeypatch):
-    monkeypatch.setattr(runner, "_SIMULATED_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(runner, "_SIMULATED_PATIENCE_SECONDS", 3)
     with pytest.raises(OnlookerError, match="stubborn died of signal 9"):
         run_launch([Process("stubborn", SLEEPER)], Arguments(tmp_path, sim=True), journal.pids)
     assert (journal.events(), journal.alive()) == (["stubborn SIGTERM"], [])

@@ -16,6 +16,7 @@ from onlooker.policies.checkpoint import (
     load_checkpoint,
     load_optimizer_tensors,
     optimizer_tensors,
+    restoring,
     save_checkpoint,
 )
 from onlooker.policies.networks import seeded
@@ -65,9 +66,10 @@ def fit(
     step, earlier, done = 0, 0.0, 0.0
     if job.checkpoint.exists():
         parts, notes = load_checkpoint(job.checkpoint, layout)
-        model.load_state_dict(parts["model"], strict=False)
-        load_optimizer_tensors(optimizer, parts.get("optimizer", {}))
-        step, earlier, done = notes["step"], notes["seconds"], notes["done"]
+        with restoring(job.checkpoint):
+            model.load_state_dict(parts["model"], strict=False)
+            load_optimizer_tensors(optimizer, parts.get("optimizer", {}))
+            step, earlier, done = notes["step"], notes["seconds"], notes["done"]
     began = saved_at = time.monotonic()
 
     def save() -> None:
