@@ -15,7 +15,6 @@ from typing import Any
 from onlooker.core import files
 from onlooker.core.errors import OnlookerError
 from onlooker.core.files import (
-    LOCK_NAME,
     copy_file,
     default_run_folder,
     folder_contents,
@@ -130,7 +129,7 @@ def open_run(
     motion_files = [str(path.resolve()) for path in motions] or None
 
     # One that died before it had written its settings begins anew.
-    if resume and (folder_contents(run) or not (run / LOCK_NAME).exists() or task is None):
+    if resume and (folder_contents(run) or not run.is_dir() or task is None):
         config = read_config(run)
         _require_shareable(config)
         # A seed of 0 is the default, and so says nothing.

@@ -127,7 +127,7 @@ def faults_after(command, folder, unbroken, moment, kind, room):
     faults += half_written(out)
     finished = digests(command, out)
     if ending.code != 0:
-        again = run(words + command.again.split(), folder)
+        again = run(words + command.again.split() * out.exists(), folder)
         # A command that cannot be resumed may have died with nothing left to do.
         if again.code != 0 and (command.again or finished != unbroken):
             faults.append(f"it does not carry on: {again.said[-1500:]}")

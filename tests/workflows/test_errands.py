@@ -168,7 +168,6 @@ def test_a_run_that_died_before_its_settings_keeps_to_its_minutes(tmp_path, monk
         assert job.seconds < 60
         raise KeyboardInterrupt
 
-    (tmp_path / ".lock").touch()
     monkeypatch.setattr("onlooker.workflows.errands.train.train_generator", stop)
     with pytest.raises(KeyboardInterrupt):
         onlooker.train("g1-kick", out=tmp_path, minutes=1, resume=True, device="cpu")
