@@ -58,3 +58,20 @@ def test_a_look_alike_is_kept_off_one_that_is_done_unless_it_belongs_on_it(ancho
     none_done = replace(memory, record=0 * memory.record)
     lost = stage_reward(memory, none_done, target) - stage_reward(memory, memory, target)
     assert (lost > 0).tolist() == [bool(above)] * 2 + [False] * 2
+
+
+def test_look_alikes_aim_for_places_apart_where_their_mean_goals_coincide():
+    reward, items = AlwaysDone(), ("item 1", "item 2")
+    reward.track_ids, reward.look_alikes = ("red bin", *items), (items,)
+    reward.stages = tuple(Stage(item, "red bin") for item in items)
+    reward.beyond_goals = lambda center, _: torch.zeros(len(center), 2)
+    simulation, demos = Simulation(make_task("empty-container"), 4), []
+    for side in (1, -1):
+        shown = simulation.graph().map(torch.Tensor.numpy)
+        for item, x in zip(items, (0.04 * side, -0.04 * side), strict=True):
+            shown.center[:, shown.index(item)] = shown.center[:, shown.index("red bin")]
+            shown.center[:, shown.index(item), 0] += x
+        demos.append((shown, [Segment(0, 0, 4, 4)] * 2))
+    policy = build_policy(reward, demos, Rig(), seed=0)
+    at_the_middle = replace(policy.recall(torch.zeros(2, policy.width)), stage=torch.arange(2.0))
+    assert policy.targets(at_the_middle).to_goal[:, 0].tolist() == pytest.approx([0.04, -0.04])

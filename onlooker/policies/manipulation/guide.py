@@ -36,6 +36,8 @@ class Guide:
     opening: float
     goal: Vector
     """The mover's last position in the anchor's frame."""
+    first_goal: Vector
+    """The same in the first demonstration alone."""
     motion_seconds: float
     grip_swing: tuple[Vector, Vector, Vector]
     """How the grip shifts with the mover's offset from its goal, as it does on a hinged lid."""
@@ -85,7 +87,8 @@ def find_guide(
         hand_yaws.append(carried[-1].hand_yaw[:1])
         seconds.append(float(moving.times[-1] - moving.times[0]))
     grips, final = (_Grips(*map(torch.cat, zip(*part, strict=True))) for part in (carried, last))
-    goal = torch.stack([end[:, :3].median(0).values for end in ends]).mean(0)
+    goals = torch.stack([end[:, :3].median(0).values for end in ends])
+    goal = goals.mean(0)
 
     point, swing = _fit_grip(grips.point, grips.mover - goal)
     if square[stage.mover]:
@@ -107,6 +110,7 @@ def find_guide(
         usual_yaw=_circular_mean(torch.cat(hand_yaws), 2 * math.pi),
         opening=opening,
         goal=_vector(goal),
+        first_goal=_vector(goals[0]),
         motion_seconds=float(np.median(seconds)),
         grip_swing=(x, y, z),
         grip_spread=_spread(grips.point - point - (grips.mover - goal) @ swing),

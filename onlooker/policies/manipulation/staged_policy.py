@@ -47,6 +47,8 @@ class StagedPolicy(nn.Module):
     """Inputs hold the reward's objects in its order, then the hand."""
 
     memory_type: type[Memory] = Memory
+    lifts = True
+    """Whether it could put one object on another."""
     yaw_period: Tensor
     step_limit: Tensor
 
@@ -68,7 +70,7 @@ class StagedPolicy(nn.Module):
             reward.stages,
             guides,
             dict(zip(reward.track_ids, square, strict=True)),
-            reward.look_alikes,
+            reward.look_alikes if self.lifts else (),
         )
         self.register_buffer("yaw_period", torch.where(torch.tensor(square), 0.5, 2.0) * math.pi)
         seconds = torch.tensor([APPROACH_SECONDS + 1.5 * guide.motion_seconds for guide in guides])

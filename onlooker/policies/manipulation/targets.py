@@ -50,6 +50,7 @@ class Targets(nn.Module):
     usual_yaw: Tensor
     opening: Tensor
     goal: Tensor
+    aim: Tensor
     grip_swing: Tensor
     goal_yaw: Tensor
     faces: Tensor
@@ -64,7 +65,7 @@ class Targets(nn.Module):
         look_alikes: Groups,
     ) -> None:
         super().__init__()
-        order = list(square)
+        order, peers = list(square), _peers(stages, guides, look_alikes)
         columns: dict[str, Any] = {
             "mover": [order.index(stage.mover) for stage in stages],
             "anchor": [order.index(stage.anchor or stage.mover) for stage in stages],
@@ -72,9 +73,9 @@ class Targets(nn.Module):
             "turns_with_anchor": [float(not square.get(s.anchor or "", True)) for s in stages],
             "square": [square[stage.mover] for stage in stages],
             "period": [grip_period(square[stage.mover]) for stage in stages],
-            "peers": [
-                [name in own for name in order] for own in _peers(stages, guides, look_alikes)
-            ],
+            "peers": [[name in own for name in order] for own in peers],
+            # Peers have one mean goal. Within one demonstration they are clear of each other.
+            "aim": [g.first_goal if own else g.goal for g, own in zip(guides, peers, strict=True)],
             "faces": [float(math.isfinite(guide.goal_yaw_spread)) for guide in guides],
             "spreads": [
                 (g.grip_spread, g.grip_yaw_spread, min(g.goal_yaw_spread, 1)) for g in guides
@@ -94,8 +95,9 @@ class Targets(nn.Module):
             pick_object(poses, self.anchor[stage]),
         )
         frame_yaw = anchor[:, 3] * self.turns_with_anchor[stage]
-        goal = anchor[:, :3] * self.anchored[stage, None] + turn(self.goal[stage], frame_yaw)
-        swing = (turn(mover[:, :3] - goal, -frame_yaw)[..., None] * self.grip_swing[stage]).sum(1)
+        goal = anchor[:, :3] * self.anchored[stage, None] + turn(self.aim[stage], frame_yaw)
+        offset = turn(mover[:, :3] - goal, -frame_yaw) + (self.aim - self.goal)[stage]
+        swing = (offset[..., None] * self.grip_swing[stage]).sum(1)
         axes = torch.where(self.square[stage], frame_yaw, mover[:, 3])
         grip = mover[:, :3] + turn(self.grip_point[stage] + swing, axes)
         to_goal_yaw = wrap(frame_yaw + self.goal_yaw[stage] - mover[:, 3], math.pi)

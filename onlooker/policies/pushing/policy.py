@@ -30,6 +30,8 @@ _INTRUDES = 0.8
 class PushingPolicy(StagedPolicy):
     """Its commands are the robot's action numbers."""
 
+    lifts = False
+
     def __init__(
         self,
         reward: StageReward,
