@@ -54,12 +54,18 @@ def export_onnx(
 
 def replace_weights(path: Path, module: nn.Module) -> None:
     """Bring an export of `module` up to date, and spare the seconds that tracing it would take."""
+    model = with_weights(path, module)
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(model.SerializeToString())
+
+
+def with_weights(path: Path, module: nn.Module) -> onnx.ModelProto:
+    """An earlier export of `module`, with the weights that it has now."""
     model, weights = onnx.load_from_string(path.read_bytes()), module.state_dict()
     for tensor in model.graph.initializer:
         if tensor.name in weights:
             tensor.raw_data = weights[tensor.name].cpu().numpy().tobytes()
-    with atomic_path(path) as temporary:
-        temporary.write_bytes(model.SerializeToString())
+    return model
 
 
 @contextmanager

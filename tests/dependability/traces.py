@@ -2,9 +2,10 @@
 
 from types import SimpleNamespace
 
-import onnx
 import torch
 from onnxscript import ir
+
+from onlooker.graph_reward.onnx_export import with_weights
 
 
 def remember_traces(folder):
@@ -15,9 +16,7 @@ def remember_traces(folder):
         kept = folder / f"{type(module).__name__}.onnx"
         if not kept.exists():
             trace(module, *inputs, **options).save(kept, external_data=False)
-        model, weights = ir.from_proto(onnx.load(kept)), module.state_dict()
-        for name in model.graph.initializers.keys() & weights.keys():
-            model.graph.initializers[name].const_value = ir.tensor(weights[name].numpy(), name=name)
+        model = ir.from_proto(with_weights(kept, module))
         return SimpleNamespace(model=model, save=lambda path, **_: ir.save(model, path))
 
     torch.onnx.export = export

@@ -16,7 +16,7 @@ from onlooker.policies.manipulation.memory import Memory
 # Of two equivalent grips, the hand keeps the one that it is turning to, within this margin.
 _GRIP_LOYALTY = 0.2
 _LEVEL_WITHIN = 0.01
-_COPIED = ("grip_point", "grip_swing", "grip_yaw", "usual_yaw", "opening", "goal", "goal_yaw")
+_COPIED = ("grip_point", "grip_swing", "grip_yaw", "usual_yaw", "opening", "goal_yaw")
 
 
 class Target(NamedTuple):
@@ -49,8 +49,8 @@ class Targets(nn.Module):
     grip_yaw: Tensor
     usual_yaw: Tensor
     opening: Tensor
-    goal: Tensor
     aim: Tensor
+    aim_from_goal: Tensor
     grip_swing: Tensor
     goal_yaw: Tensor
     faces: Tensor
@@ -85,6 +85,7 @@ class Targets(nn.Module):
             columns[name] = [getattr(guide, name) for guide in guides]
         for name, values in columns.items():
             self.register_buffer(name, torch.tensor(values))
+        self.register_buffer("aim_from_goal", self.aim - torch.tensor([g.goal for g in guides]))
         self.count = len(stages)
 
     def forward(self, memory: Memory) -> Target:
@@ -96,7 +97,7 @@ class Targets(nn.Module):
         )
         frame_yaw = anchor[:, 3] * self.turns_with_anchor[stage]
         goal = anchor[:, :3] * self.anchored[stage, None] + turn(self.aim[stage], frame_yaw)
-        offset = turn(mover[:, :3] - goal, -frame_yaw) + (self.aim - self.goal)[stage]
+        offset = turn(mover[:, :3] - goal, -frame_yaw) + self.aim_from_goal[stage]
         swing = (offset[..., None] * self.grip_swing[stage]).sum(1)
         axes = torch.where(self.square[stage], frame_yaw, mover[:, 3])
         grip = mover[:, :3] + turn(self.grip_point[stage] + swing, axes)
